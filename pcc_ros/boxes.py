@@ -1,5 +1,6 @@
 """Oriented boxes, and the two array forms that users give them in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +53,10 @@ class Boxes:
             rotations = Rotation.from_quat(turns / np.abs(turns).max(1, keepdims=True)).as_matrix()
         rotations[~finite] = np.nan
         return cls(rows[:, :3], rows[:, 3:6], rotations)
+
+    @classmethod
+    def joined(cls, groups: Iterable["Boxes"]) -> "Boxes":
+        return cls(*map(np.concatenate, zip(*((g.centres, g.sizes, g.rotations) for g in groups), strict=True)))
 
     def to_array(self, columns: int = 7) -> Doubles:
         """Rows of 7 (which lose any roll and pitch) or 10 values."""

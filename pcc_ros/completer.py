@@ -70,7 +70,7 @@ class Completer:
                 results[index] = _declined(status, cloud, given[index], name, np.empty(0, np.int64))
         with self._lock:
             for pipeline, kinds in work.items():
-                outcomes = list(pipeline.run(cloud, parsed[list(kinds)], list(kinds.values()), sensor, segmented))
+                outcomes = pipeline.run(cloud, parsed[list(kinds)], list(kinds.values()), sensor, segmented)
                 for index, outcome in zip(kinds, outcomes, strict=True):
                     results[index] = self._judge(outcome, pipeline, cloud, given[index], names[index])
         if segmented:

@@ -11,13 +11,12 @@ from pcc_ros.errors import InputError, SceneError
 from pcc_ros.inputs import as_labels, measured
 from pcc_ros.model_set import ModelSet
 from pcc_ros.ops import knn
+from pcc_ros.partial_boxes import whole_boxes
 from pcc_ros.shapers.compact import LARGEST_SECTION
 from pcc_ros.shapers.published import PublishedShaper
 from pcc_ros.uprights import possible_ups
 
 _LARGEST_OBJECT = 25.0  # metres across
-_SMALLEST_CAR = np.array([3.7, 1.65, 1.4])
-_WIDEST_VEHICLE = 2.7
 _ROOMY = 1 + 1e-5  # or rounding decides whether the outermost points are in their box
 _COMPANY = 10  # neighbours
 _Y_UP = (-1, 0, 0, 1)  # a quaternion
@@ -25,7 +24,7 @@ _YAWS = yaw_rotations(np.radians(np.arange(0, 90, 1.0)))
 
 
 def candidate_boxes(cloud: Floats, labels: Any, sensor: Doubles, up: Doubles, models: ModelSet) -> tuple[Doubles, str]:
-    """One box, or several if it is not clear which way is up, and the object's label."""
+    """One box, or several if it is not clear which way is up or ahead, and the object's label."""
     points = cloud[measured(cloud)].astype(np.float64)
     box = enclosing_box(points, up)
     (label,) = as_labels(labels, [models.label_by_size(box.sizes.max())])
@@ -37,12 +36,14 @@ def candidate_boxes(cloud: Floats, labels: Any, sensor: Doubles, up: Doubles, mo
     if shaper and shaper.lengthwise:
         if np.median(box.sizes) > LARGEST_SECTION or (labels is None and _fills_a_camera(points - sensor)):
             raise _scene(box.sizes.max())
-        box = grown_to_a_vehicle(box, sensor)
+        box = whole_boxes(box, sensor)
+        if not shaper.grows_parts:
+            box = box[:1]
     else:
         points = _without_strays(points)
-        box, *others = (enclosing_box(points, way) for way in possible_ups(up, box.centres[0] - sensor))
-        if others:
-            return np.concatenate([each.to_array(10) for each in (box, *others)]), label
+        box = Boxes.joined(enclosing_box(points, way) for way in possible_ups(up, box.centres[0] - sensor))
+        if len(box) > 1:
+            return box.to_array(10), label
     return box.to_array(10 if up[:2].any() or up[2] < 0 else 7), label
 
 
@@ -100,13 +101,3 @@ def enclosing_box(points: Doubles, up: Doubles) -> Boxes:
 def _slack(flat: np.ndarray) -> float:
     """The mean distance from points (2, N) to the nearest side of their bounding rectangle."""
     return float(np.minimum(flat - flat.min(1, keepdims=True), flat.max(1, keepdims=True) - flat).min(0).mean())
-
-
-def grown_to_a_vehicle(box: Boxes, viewpoint: Doubles) -> Boxes:
-    """A scan shows the near faces of a vehicle, so its box grows away from the sensor."""
-    size, rotation = box.sizes[0], box.rotations[0]
-    if size[0] < _WIDEST_VEHICLE:  # only its front or its back is in view
-        size, rotation = size[[1, 0, 2]], rotation @ yaw_rotations(np.pi / 2)
-    grown = np.maximum(size, _SMALLEST_CAR)
-    away = np.sign((box.centres[0] - viewpoint) @ rotation) * (1, 1, 0)
-    return Boxes(box.centres + rotation @ (away * (grown - size) / 2), grown[None], rotation[None])

@@ -19,6 +19,7 @@ from pcc_ros.models.hints import Hints
 from pcc_ros.ops import crop_boxes, nearest_on_surface
 from pcc_ros.ops.graphs import Replay, bucket
 from pcc_ros.ops.jit import spread
+from pcc_ros.partial_boxes import with_parts_grown
 from pcc_ros.shapers import shaper_for
 from pcc_ros.squaring import squared_boxes
 
@@ -37,21 +38,32 @@ class Pipeline:
 
     def run(
         self, cloud: Floats, boxes: Boxes, kinds: Sequence[int], viewpoint: Doubles, segmented: bool
-    ) -> Iterator[Outcome]:
-        """Complete valid boxes, a batch at a time."""
+    ) -> list[Outcome]:
+        """Complete valid boxes. Where one can be read in two ways, the more confident reading wins."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")  # nothing writes to it
             scan = torch.from_numpy(cloud)
+        sources, grown = np.arange(len(boxes)), np.zeros(len(boxes), bool)
         if self.shaper.squares_up:
             boxes = squared_boxes(scan, boxes)
+        if self.shaper.grows_parts:
+            boxes, sources, grown = with_parts_grown(boxes, viewpoint)
         # Some detectors give the length as the width, and then the heading says nothing.
         sideways = (boxes.sizes[:, 1] > boxes.sizes[:, 0]) & self.shaper.lengthwise
         sizes = np.where(sideways[:, None], boxes.sizes[:, [1, 0, 2]], boxes.sizes)
         rotations = np.where(sideways[:, None, None], boxes.rotations @ _QUARTER_TURN, boxes.rotations)
         viewpoints = np.einsum("bi,bij->bj", (viewpoint - boxes.centres).clip(-1e9, 1e9), rotations)
-        headings = ~sideways & (not segmented)
-        table = np.column_stack([boxes.centres, rotations.reshape(-1, 9), sizes, viewpoints, kinds, headings])
-        for batch, outputs in self._run_batches(scan, torch.from_numpy(table), segmented):
+        parts = grown | segmented
+        hints = sizes, viewpoints, np.take(kinds, sources), ~(sideways | parts), parts
+        table = torch.from_numpy(np.column_stack([boxes.centres, rotations.reshape(-1, 9), *hints]))
+        best: dict[int, Outcome] = {}
+        for source, outcome in zip(sources.tolist(), self._outcomes(scan, table, segmented), strict=True):
+            if source not in best or outcome.confidence > best[source].confidence:
+                best[source] = outcome
+        return list(best.values())
+
+    def _outcomes(self, scan: Tensor, table: Tensor, segmented: bool) -> Iterator[Outcome]:
+        for batch, outputs in self._run_batches(scan, table, segmented):
             rows, offsets, *columns = (tensor.numpy() for tensor in outputs)
             for index in range(len(batch)):
                 fields: list[Any] = [column[index] for column in columns]
@@ -91,11 +103,11 @@ class Pipeline:
 
     def frame(self, scan: Tensor, table: Tensor, capacity: int | None, segmented: bool) -> list[Tensor]:
         """The rows, their offsets, the rest of Outcome, and the capacity needed. No step waits for a GPU."""
-        centres, rotations, sizes, viewpoints, kinds, headings = table.split([3, 9, 3, 3, 1, 1], 1)
+        centres, rotations, sizes, viewpoints, kinds, claims = table.split([3, 9, 3, 3, 1, 2], 1)
         rotations, padding = rotations.view(-1, 3, 3), sizes == 0
         centres, sizes = centres.masked_fill(padding, torch.nan), sizes.masked_fill(padding, 1).float()
         crops = crop_boxes(scan, centres, rotations, *self.shaper.region(sizes, segmented), capacity)
-        hints = Hints(sizes, viewpoints.float(), kinds[:, 0].long(), headings[:, 0].float())
+        hints = Hints(sizes, viewpoints.float(), kinds[:, 0].long(), *claims.float().unbind(1))
         shapes = self.shaper.shape(crops, hints, segmented)
 
         centres = centres + (rotations @ shapes.centres.double()[:, :, None])[:, :, 0]

@@ -26,7 +26,7 @@ from pcc_ros.models.layers import Layer
 from pcc_ros.models.norms import Foldable
 from pcc_ros.models.volumes import Down, Up
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED = ("vehicle", "household")
 # The name that a file gives its network -> the network's class and that of its config.
@@ -78,7 +78,7 @@ def read(name_or_path: str | Path, changes: Mapping[str, Any] | None = None) -> 
         with torch.device("meta"):  # so that nothing is allocated for a config that claims more than its file holds
             _check_tensors(network(config).state_dict(), tensors, path)
     with torch.random.fork_rng(devices=[]):
-        model: Any = network(config)
+        model: Any = network(config).float()  # whatever torch's default type is
     model.load_state_dict(tensors)
     model.card = card
     return model
@@ -112,6 +112,8 @@ def _read_ours(path: Path) -> tuple[type[nn.Module], Any, Card, dict[str, Tensor
             if description["version"] > FORMAT_VERSION:
                 raise InputError(f"{path} was written by a newer pcc_ros; upgrade to read it")
             network, config = NETWORKS[description["network"]]
+            if description["version"] == 1 and config is CompactConfig:
+                description["config"]["knows_parts"] = False
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         card = build_config(Card, description["card"], f"{path}: card")
         config = build_config(config, description["config"], f"{path}: config")

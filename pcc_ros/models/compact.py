@@ -78,7 +78,9 @@ class CompactAnchorFormer(nn.Module):
         stage, template, spans = self.box_stage, self.template, spans_of(hints.sizes, self.config.thinnest)
         signs = mirror_signs(hints.viewpoints)
         setting = context_of(spans, hints.viewpoints * signs, self.typical_size, self.config.size_spread)
-        context = torch.cat([setting, hints.kinds[:, None] == torch.arange(self.config.kinds, device=spans.device)], 1)
+        kinds = hints.kinds[:, None] == torch.arange(self.config.kinds, device=spans.device)
+        # The kind of a vehicle whose box says little comes with a minus sign.
+        context = torch.cat([setting, kinds * (1 - 2 * self.config.knows_parts * hints.parts[:, None])], 1)
         sketch = stage(points * (signs / spans)[owner], offsets, spans, context, hints.headings * signs[:, 0])
 
         state = functional.layer_norm(sketch.state, sketch.state.shape[1:])

@@ -13,6 +13,7 @@ class CompactConfig:
     typical_size: tuple[float, ...] = (4.4, 1.85, 1.6)  # metres
     size_spread: float = 0.25  # of the logarithm
     lengths: tuple[float, ...] = (1.5, 25.0)  # a box whose longest side is outside these is not its business
+    knows_parts: bool = True  # it was trained on boxes around a vehicle's visible points, too
     thinnest: float = 0.12  # a thinner box is seen as this share of its longest side
     clearance: float = 0.075  # points this near the bottom, as a share of the mean side, are the ground
     grid: tuple[int, ...] = (32, 16, 12)

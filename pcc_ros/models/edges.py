@@ -31,7 +31,7 @@ class EdgeConvolution(nn.Module):
     def _pool(self, queries: Tensor, keys: Tensor, neighbours: Tensor) -> Tensor:
         batch, count, k = neighbours.shape
         # A channel that the norm turns upside down is pooled upside down.
-        sign = torch.where(self.norm.weight < 0, -1.0, 1.0)
+        sign = torch.where(self.norm.weight < 0, -1, 1)
         of_difference, of_query = (self.edge.weight * sign[:, None]).chunk(2, 1)
         far = linear(keys, of_difference.contiguous()).flatten(0, 1)
         near = linear(queries, of_query - of_difference)

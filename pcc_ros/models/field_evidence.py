@@ -56,7 +56,7 @@ class FieldEvidence(nn.Module):
 def half_turned(volumes: Tensor, axes: Tensor) -> Tensor:
     """Volumes (B, n, n, n, C), turned about upright axes through points (B, 2) of the unit square."""
     batch, side = volumes.shape[:2]
-    centres = torch.arange(side, device=axes.device) + 0.5
+    centres = torch.arange(side, dtype=axes.dtype, device=axes.device) + 0.5
     along_x, along_y = (1 - (2 * side * axes.T[..., None, None] - centres - centres[:, None]).abs()).relu()
     turned = along_x @ volumes.flatten(2)
     return (along_y[:, None] @ turned.view(batch, side, side, -1)).view(volumes.shape)

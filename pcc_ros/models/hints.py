@@ -19,6 +19,7 @@ class Hints(NamedTuple):
     viewpoints: Tensor  # (B, 3), in each box's frame
     kinds: Tensor  # (B,), indices into the card's labels
     headings: Tensor  # (B,), 1 if the box claims to face forward and 0 if it makes no claim
+    parts: Tensor  # (B,), 1 if the box was drawn around the visible points alone, and else 0
 
 
 def spans_of(sizes: Tensor, thinnest: float) -> Tensor:
@@ -28,8 +29,8 @@ def spans_of(sizes: Tensor, thinnest: float) -> Tensor:
 
 def mirror_signs(viewpoints: Tensor) -> Tensor:
     """(B, 3) signs that put each sensor at +x, +y. A network then has a quarter as many views to learn."""
-    sides = torch.where(viewpoints[:, :2] >= -_OFF_AXIS * viewpoints.norm(dim=1, keepdim=True), 1.0, -1.0)
-    return functional.pad(sides, (0, 1), value=1)
+    sides = torch.where(viewpoints[:, :2] >= -_OFF_AXIS * viewpoints.norm(dim=1, keepdim=True), 1, -1)
+    return functional.pad(sides.to(viewpoints.dtype), (0, 1), value=1)
 
 
 def context_of(spans: Tensor, viewpoints: Tensor, typical_size: Tensor, size_spread: float) -> Tensor:
@@ -60,7 +61,8 @@ def with_guessed_hints(points: Tensor, typical_size: Tensor, height: float) -> t
     viewpoints = functional.normalize(local.sum(1) * local.new_tensor([1, 3, 0]), dim=1) * 4 * length
     viewpoints[:, 2] = height * typical_size[2]
     items = torch.arange(batch + 1, device=points.device)
-    hints = Hints(typical_size.expand(batch, 3), viewpoints, items[1:] * 0, torch.ones_like(local[:, 0, 0]))
+    ones = torch.ones_like(local[:, 0, 0])
+    hints = Hints(typical_size.expand(batch, 3), viewpoints, items[1:] * 0, ones, 0 * ones)
     far_away = 100 * length
     ragged = local.where(real_rows(points)[..., None], far_away).flatten(0, 1)
     return ragged, items[:-1].repeat_interleave(count), items * count, hints

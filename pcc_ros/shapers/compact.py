@@ -26,6 +26,7 @@ class CompactShaper:
 
     def __init__(self, model: CompactAnchorFormer) -> None:
         self.model, self.clearance = model, model.config.clearance
+        self.grows_parts = model.config.knows_parts
 
     def region(self, sizes: Tensor, segmented: bool) -> tuple[Tensor, Tensor]:
         return self.model.reach(sizes)
@@ -38,7 +39,7 @@ class CompactShaper:
         refined = (presence > PRESENCE_TO_REFINE)[:, None]
         centres = found.box[:, :3] * found.spans * refined
         sizes = (found.box[:, 3:].exp() * found.spans).where(refined, hints.sizes)
-        yaws = (found.pose[:, 8] + torch.pi * ~found.forward) * refined[:, 0]
+        yaws = found.pose[:, 8].add(~found.forward, alpha=torch.pi) * refined[:, 0]
         cos, sin, zero = yaws.cos(), yaws.sin(), torch.zeros_like(yaws)
         rotations = torch.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], 1).view(-1, 3, 3)
         back = -(centres[:, None] @ rotations)[:, 0]

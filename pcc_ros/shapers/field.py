@@ -17,6 +17,7 @@ from pcc_ros.shapers.shaper import PRESENCE_TO_REFINE, Shapes, confidence, untur
 class FieldShaper:
     lengthwise = False
     squares_up = True
+    grows_parts = False
     replayable = True
     smallest_share = 1
 

@@ -19,7 +19,7 @@ def outward_normals(clouds: Tensor) -> Tensor:
     groups = groups - groups.mean(2, keepdim=True)
     spread = groups.mT @ groups
     spread = spread / spread.diagonal(0, 2, 3).sum(2)[..., None, None].clamp_min(1e-30)
-    spread = spread + 1e-4 * torch.eye(3, device=clouds.device)
+    spread = spread + 1e-4 * torch.eye(3, dtype=spread.dtype, device=clouds.device)
     # Inverse iteration from the outward direction, which keeps its sign. The adjugate stands in for the inverse.
     adjugate = torch.linalg.cross(spread.roll(1, 2), spread.roll(2, 2))
     normals = outward

@@ -22,6 +22,7 @@ from pcc_ros.shapers.shaper import Shapes, unturned
 class PublishedShaper:
     clearance = 0.075
     squares_up = False
+    grows_parts = False
     replayable = False  # GRNet counts its cells on the host
     smallest_share = 0
 
@@ -41,7 +42,7 @@ class PublishedShaper:
         # These networks do not judge themselves, so all that is known is how much they had to go on.
         counts = crops.offsets.diff()
         points, anchors = denormalise(found.dense, scale), denormalise(anchors, scale)
-        return Shapes(torch.zeros_like(sizes), sizes, unturned(sizes), points, anchors, counts / (counts + 40))
+        return Shapes(torch.zeros_like(sizes), sizes, unturned(sizes), points, anchors, counts.float() / (counts + 40))
 
     def finish(self, shapes: Shapes, observed: Crops, nearest: Neighbours) -> tuple[Tensor, Tensor]:
         return shapes.points, outward_normals(shapes.points)

@@ -30,6 +30,7 @@ class Shaper(Protocol):
     clearance: float  # of the ground, as a share of a box's mean side
     lengthwise: bool  # its objects are longer than they are wide
     squares_up: bool  # it wants each box turned to its object's sides
+    grows_parts: bool  # it can judge the whole boxes that the box of a vehicle's part suggests
     replayable: bool  # it never waits for a GPU
     smallest_share: int  # the fewest objects that are worth a CPU thread; 0 if threads share each operator instead
 
@@ -57,4 +58,4 @@ def within(sizes: Tensor, lengths: tuple[float, ...]) -> Tensor:
 
 
 def unturned(sizes: Tensor) -> Tensor:
-    return torch.eye(3, device=sizes.device).expand(len(sizes), 3, 3)
+    return torch.eye(3, dtype=sizes.dtype, device=sizes.device).expand(len(sizes), 3, 3)

@@ -48,7 +48,8 @@ def compact_terms(model: CompactAnchorFormer, estimate: Estimate, batch: Batch) 
     covering = (take_rows(sketch, parents[0]) + take_rows(sketch, parents[1])) / 2
     from_sketch, off_sketch = _distances(covering - targets, target_normals)
     # The truth's points are far apart, so the distance to their plane says more than the distance to them.
-    accuracy = off_truth + 0.3 * to_truth
+    # A part that is left out does more harm than one too many.
+    accuracy = 0.7 * (off_truth + 0.3 * to_truth)
     chamfer = (off_truth[:, :_SAMPLES].mean(1) + from_truth.mean(1)) / 2
 
     edges = torch.randperm(len(template.edge_lengths), device=control.device)[: 2 * _SAMPLES]
@@ -73,8 +74,8 @@ def compact_terms(model: CompactAnchorFormer, estimate: Estimate, batch: Batch) 
     box = _pose(batch["outline_centre"], batch["outline_size"], estimate.spans)
     headings = torch.stack([guess.heading for guess in guesses])
     return {
-        "surface": (accuracy[:, :_SAMPLES].mean(1) + (from_truth + 0.5 * off_surface).mean(1)) / 2,
-        "sketch": (accuracy[:, _SAMPLES:].mean(1) + (from_sketch + 0.5 * off_sketch).mean(1)) / 2,
+        "surface": (accuracy[:, :_SAMPLES].mean(1) + (1.2 * from_truth + 0.6 * off_surface).mean(1)) / 2,
+        "sketch": (accuracy[:, _SAMPLES:].mean(1) + (1.2 * from_sketch + 0.6 * off_sketch).mean(1)) / 2,
         "normals": 1 - (normals * matched_normals[:, :_SAMPLES]).sum(2).mean(1),
         "evenness": stretches.var(1),
         "smoothness": _length((east + west + north + south) / 4 - outward[:, :_SAMPLES]).mean(1),

@@ -16,7 +16,7 @@ from pcc_ros.io.atomic import atomic_output
 from pcc_ros.models import Card, save
 from pcc_ros.training.recipe import Recipe, read_recipe
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 MAY_CHANGE_ON_RESUME = ("epochs", "schedule", "workers")
 Figures = dict[str, float]
 
@@ -74,6 +74,8 @@ class RunFolder:
             raise InputError(f"{self.checkpoint} is damaged, or is not a checkpoint of pcc train") from None
         if newer:
             raise InputError(f"{self.checkpoint} was written by a newer pcc_ros; upgrade to resume it")
+        if state["version"] == 1 and self.recipe.task == "compact":  # scored on easier boxes, by another loss
+            state["history"] = [figures | {"outdated": 1} for figures in state["history"]]
         return state
 
     def _log(self, figures: Figures) -> None:
@@ -91,4 +93,4 @@ class RunFolder:
 
 
 def best_epoch(history: list[Figures]) -> Figures:
-    return min(history, key=lambda figures: figures["validation/score"])
+    return min(history, key=lambda figures: (figures.get("outdated", 0), figures["validation/score"]))

@@ -80,7 +80,8 @@ class SimulatedTask(ABC):
             sizes=[box.size for box in boxes],
             viewpoints=[box.local(view.viewpoint) for view, box in samples],
             headings=[box.claims_heading for box in boxes],
-            present=[view.surface is not None for view in views],
+            parts=[box.is_part for box in boxes],
+            present=[view.surface is not None and box.holds_object for view, box in samples],
             surface=surfaces[..., :3] @ turns - origins[:, None] @ turns,
             normals=surfaces[..., 3:] @ turns,
         ) | {
@@ -99,7 +100,7 @@ class SimulatedTask(ABC):
 
 
 def hints_of(batch: Batch) -> Hints:
-    return Hints(batch["sizes"], batch["viewpoints"], batch["kinds"], batch["headings"])
+    return Hints(batch["sizes"], batch["viewpoints"], batch["kinds"], batch["headings"], batch["parts"])
 
 
 def as_tensors(**columns: Any) -> Batch:

@@ -2,11 +2,17 @@ import numpy as np
 import pytest
 import torch
 from completer.street_scene import assert_alike, completer, street, street_results
+from models.test_checkpoints import small
+from scipy.spatial import KDTree
 
 from pcc_ros import Completer, Status
 from pcc_ros.errors import InputError
 from pcc_ros.labels import kind_of
 from pcc_ros.limits import MAX_BOXES, MAX_POINTS
+from pcc_ros.model_set import ModelSet
+from pcc_ros.models import Card, save
+from pcc_ros.self_check import run_sample_frame
+from pcc_ros.settings import Settings
 from pcc_ros.training.simulation.tabletop import simulated_tabletop
 
 
@@ -80,6 +86,19 @@ def test_the_callers_autocast_and_kinds_of_value_change_nothing():
     with torch.autocast("cpu"):
         assert_alike(lenient.complete(points, boxes[:2], iter(labels[:2])), street_results()[:2])
     assert [result.label for result in lenient.complete(points, boxes[:2], 7)] == ["7", "7"]
+
+
+@pytest.mark.parametrize("model", ["default", "anchorformer", "grnet"])
+def test_the_callers_default_type_changes_nothing(model, tmp_path, request):
+    if model != "default":
+        save(small(model), model := tmp_path / model, Card(("car",), input_points=128))
+    expected = run_sample_frame(ModelSet(Settings(str(model)), torch.device("cpu")))
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    found = run_sample_frame(ModelSet(Settings(str(model)), torch.device("cpu")))
+    for outcome, reference in zip(found, expected, strict=True):
+        assert outcome.points.dtype == reference.points.dtype
+        assert np.median(KDTree(reference.points).query(outcome.points)[0]) < 1e-3
 
 
 def test_no_boxes_and_no_points():

@@ -99,7 +99,7 @@ def test_the_mesh_of_any_field_is_closed():
 
 def test_the_space_behind_a_wall_is_marked_as_hidden():
     config = FieldConfig()
-    hints = Hints(torch.full((1, 3), 0.1), torch.tensor([[-2.0, 0.1, 0]]), None, None)
+    hints = Hints(torch.full((1, 3), 0.1), torch.tensor([[-2.0, 0.1, 0]]), None, None, None)
     wall = (torch.rand(3000, 3, generator=torch.Generator().manual_seed(0)) - 0.5) * torch.tensor([0, 0.06, 0.06])
     evidence, owner = FieldEvidence(config), torch.zeros(3000, dtype=torch.long)
     grid = evidence(*evidence.tally(wall, owner, torch.tensor([0, 3000]), config.region(hints), hints.viewpoints))

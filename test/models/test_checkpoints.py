@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -10,8 +11,9 @@ from training.toy_task import SMALL_ANCHORFORMER, SMALL_GRNET
 
 from pcc_ros.errors import InputError
 from pcc_ros.models import Card, load, save
-from pcc_ros.models.checkpoints import NETWORKS, read
+from pcc_ros.models.checkpoints import FORMAT_VERSION, NETWORKS, read
 from pcc_ros.models.configs import build_config
+from pcc_ros.models.hints import with_guessed_hints
 
 SMALL = {
     "anchorformer": ("anchorformer", SMALL_ANCHORFORMER),
@@ -57,6 +59,23 @@ def test_a_file_gives_back_the_network_and_its_card(kind, tmp_path):
     assert (rounded.dtype, rounded.shape) == (torch.float32, model(clouds()).dense.shape)
 
 
+def test_a_vehicle_model_of_version_1_opens_whole_and_is_told_nothing_of_parts(tmp_path):
+    def as_version_1(about, _):
+        about["version"] = 1
+        del about["config"]["knows_parts"]
+
+    shipped = read("vehicle", {"knows_parts": True})
+    save(shipped, tmp_path / "old")
+    rewrite(tmp_path / "old", as_version_1)
+    old = read(tmp_path / "old")
+    assert old.config == replace(shipped.config, knows_parts=False)
+    torch.testing.assert_close(old.state_dict(), shipped.state_dict(), rtol=0, atol=0)
+    *cloud, hints = with_guessed_hints(clouds(), old.typical_size, 0.5)
+    as_parts = hints._replace(parts=torch.ones(2))
+    assert torch.equal(old.estimate(*cloud, as_parts).control, shipped.estimate(*cloud, hints).control)
+    assert not torch.equal(shipped.estimate(*cloud, as_parts).control, shipped.estimate(*cloud, hints).control)
+
+
 def test_float16_halves_the_file_and_keeps_what_would_overflow(tmp_path):
     model = small("grnet")
     model.down[0].norm.running_var[0] = 1e6
@@ -89,7 +108,7 @@ def test_the_gpu_path_agrees_and_can_be_recorded_as_a_graph(kind):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda about, _: about.update(version=2), "newer pcc_ros"),
+        (lambda about, _: about.update(version=FORMAT_VERSION + 1), "newer pcc_ros"),
         (lambda about, _: about.update(network="pointr"), "no network that pcc_ros knows"),
         (lambda about, _: about["config"].update(width="wide"), "width is 'wide'"),
         (lambda about, _: about["config"].update(width=-2), "width"),

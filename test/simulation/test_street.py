@@ -66,6 +66,18 @@ def test_views_depend_on_the_seed_alone_and_lie_on_the_true_surface():
     assert np.median(np.concatenate(gaps)) < 0.1
 
 
+def test_a_box_counts_as_holding_its_vehicle_only_if_it_lies_along_it():
+    rng = np.random.default_rng(0)
+    views = [view for view in (Street().view(rng) for _ in range(40)) if view.surface is not None]
+    boxes = [Street().detect(view, rng) for view in views for _ in range(30)]
+    parts = [box for box in boxes if box.is_part]
+    assert 0.03 < len(parts) / len(boxes) < 0.25
+    assert all(box.size[0] >= 3.7 and not box.claims_heading for box in parts)
+    across = [box for box in boxes if abs(box.rotation[0, 1]) > 0.5]
+    assert across and not any(box.holds_object for box in across)
+    assert all(box.holds_object for box in boxes if abs(box.rotation[0, 1]) < 0.3)
+
+
 def test_a_small_compact_model_learns_one_batch():
     small = ["model.state_width=32", "model.grid_widths=[16, 16]", "model.tiles=[4, 2, 1]", "model.width=16"]
     task = CompactTask(read_recipe("vehicle", small))

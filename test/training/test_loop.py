@@ -16,7 +16,7 @@ from pcc_ros.models import load
 from pcc_ros.models.checkpoints import read
 from pcc_ros.training.loop import Trainer
 from pcc_ros.training.processes import Processes
-from pcc_ros.training.run_folder import best_epoch
+from pcc_ros.training.run_folder import CHECKPOINT_VERSION, best_epoch
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
 
@@ -30,8 +30,8 @@ def one_thread():
     torch.set_num_threads(before)
 
 
-def trainer(folder, task=None, **changes):
-    return Trainer(task or ToyTask(), toy_recipe(**changes), folder, Processes(torch.device("cpu")))
+def trainer(folder, task=None, task_name="toy", **changes):
+    return Trainer(task or ToyTask(), toy_recipe(task=task_name, **changes), folder, Processes(torch.device("cpu")))
 
 
 def assert_same_weights(a, b):
@@ -45,6 +45,18 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path):
     assert len(resumed.history) == 1
     assert [e["train/loss"] for e in resumed.run()] == [e["train/loss"] for e in unbroken.run()]
     assert_same_weights(resumed.model, unbroken.model)
+
+
+def test_a_vehicle_run_of_version_1_resumes_and_its_scores_stop_counting(tmp_path):
+    trainer(tmp_path, epochs=1, task_name="compact").run()
+    state = torch.load(tmp_path / "checkpoint.pt")
+    state["history"][0]["validation/score"] = 0.0
+    torch.save(state | {"version": 1}, tmp_path / "checkpoint.pt")
+    resumed = trainer(tmp_path, epochs=2, task_name="compact")
+    torch.testing.assert_close(resumed.model.state_dict(), state["model"], rtol=0, atol=0)
+    resumed.run()
+    assert load(tmp_path / "best.safetensors").card.notes["epoch"] == "2"
+    assert best_epoch(trainer(tmp_path, epochs=2, task_name="compact").history)["epoch"] == 2
 
 
 def test_two_processes_give_the_curve_of_one_with_their_whole_batch(tmp_path):
@@ -87,7 +99,7 @@ def test_a_run_starts_from_another_and_never_overwrites_it(tmp_path):
     assert len(trainer(tmp_path / "first", epochs=2).run()) == 2
 
     checkpoint = tmp_path / "first/checkpoint.pt"
-    torch.save({"version": 2}, checkpoint)
+    torch.save({"version": CHECKPOINT_VERSION + 1}, checkpoint)
     with pytest.raises(InputError, match="newer pcc_ros"):
         trainer(tmp_path / "first")
     checkpoint.write_bytes(checkpoint.read_bytes()[:100])

@@ -10,15 +10,15 @@ from scipy.spatial.transform import Rotation
 from pcc_ros.boxes import Doubles, yaw_rotations
 from pcc_ros.labels import VEHICLE_KINDS
 from pcc_ros.training.simulation import scenery
+from pcc_ros.training.simulation.detector import detect
 from pcc_ros.training.simulation.lidar import Lidar
 from pcc_ros.training.simulation.solids import Material, Solid, block, join
 from pcc_ros.training.simulation.vehicles import BODIES, random_body, vehicle
 from pcc_ros.training.simulation.views import MOST_POINTS, SURFACE_POINTS, Detection, View
 
-_FLEET = 6000  # each is stretched anew for every view
+_FLEET = 10_000  # each is stretched anew for every view
 _MOST_RAYS = 9000
 _PHANTOM_SHARE = 0.11
-_MEAN_CAR = np.array([4.0, 1.68, 1.55])
 
 
 @lru_cache(maxsize=_FLEET)
@@ -58,29 +58,7 @@ class Street:
         return View(points, viewpoint, None if phantom else surface, bare, outline, kind, tight)
 
     def detect(self, view: View, rng: np.random.Generator) -> Detection:
-        """Boxes range from perfect labels to poor detections, and the model has to tell which it was given."""
-        centre, size = view.outline.mean(0), view.outline[1] - view.outline[0]
-        levels = 0.0, rng.uniform(0.1, 0.6), rng.uniform(0.7, 1.3), rng.uniform(1.3, 2.2)
-        level = rng.choice(levels, p=(0.22, 0.62, 0.15, 0.01) if view.tight else (0.33, 0.12, 0.52, 0.03))
-        scale = size**0.5 * _MEAN_CAR**0.5
-        # Such a data set's boxes have one size for a whole track, which is better known than the pose in any scan.
-        size_level = min(level, 0.45) if view.tight and level < 1.3 else level
-        drawn = size * np.exp(rng.normal(0, size_level * np.array([0.06, 0.048, 0.05])))
-        shift = rng.normal(0, level * np.array([0.035, 0.045, 0.04])) * scale
-        if level and rng.random() < (0.3 if view.tight else 0.08):
-            # A learned detector puts the faces that it sees right, and takes the rest from the average car.
-            if size[0] < 7:
-                pull = rng.uniform(0, 0.9) * min(1, 1.5 * level) * np.array([1, 0.5, 0.5])
-                drawn = size + pull * (_MEAN_CAR - size) + 0.5 * (drawn - size)
-            near = np.append(np.sign(view.viewpoint[:2]), -1) * rng.uniform(0.3, 1, 3)
-            shift = 0.5 * shift + near * (size - drawn) / 2
-        # The box is level for the sensor, and the road under the vehicle is not.
-        tilt = rng.normal(0, (0.016, 0.012)) * (rng.random() < 0.6) * (1 + (rng.random() < 0.15))
-        yaw = rng.normal(0, 0.04 * level * min(1, 5 / size[0]))
-        claims_heading = rng.random() > 0.06
-        backwards = rng.random() < (0.06 * (level > 0) if claims_heading else 0.5)
-        rotation = Rotation.from_rotvec((*tilt, yaw)).as_matrix() @ yaw_rotations(np.pi * backwards)
-        return Detection(centre + shift, drawn, rotation, claims_heading)
+        return detect(view, rng)
 
     def bank(self) -> tuple[str, NDArray[np.float32]]:
         rng = np.random.default_rng(2)
@@ -167,8 +145,10 @@ def _scan(scene: Solid, bounds: Doubles, rng: np.random.Generator) -> tuple[NDAr
         shadow = (side * (azimuths - edge) > 0) & (np.abs(azimuths - edge) < width * rng.uniform(0.1, 4))
         top = np.inf if rng.random() < 0.6 else rng.uniform(0.3, 0.9) * size[2]
         returns[shadow & (returns[..., 2] < top)] = np.nan
-    if rng.random() < 0.1:  # the ground has been removed
-        low[2] = rng.uniform(0.05, 0.3)
+    if rng.random() < 0.11:  # the ground has been removed
+        if rng.random() < 0.4:  # and all else
+            low, high = bounds[0] - 0.1, bounds[1] + 0.1
+        low[2] = rng.uniform(0.06, 0.35)
     points = returns.reshape(-1, 3).astype(np.float32)
     points = points[((points > low) & (points < high)).all(1)]
     strays = rng.poisson(0.004 * len(points) * (rng.random() < 0.4))

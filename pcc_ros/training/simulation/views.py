@@ -35,6 +35,8 @@ class Detection:
     size: Doubles
     rotation: Doubles
     claims_heading: bool = True
+    is_part: bool = False  # grown from the bounds of the visible points
+    holds_object: bool = True  # False if it is too far off to be put right
 
     def local(self, places: Doubles) -> Doubles:
         """From the object's frame to the box's."""
