@@ -1,6 +1,6 @@
 # The shipped vehicle model. It makes its own data.
 task: compact
-epochs: 100
+epochs: 96
 batch_size: 128
 data: {views: 4096, boxes_per_view: 4}
 optimiser:
@@ -10,6 +10,6 @@ optimiser:
   muon_weight_decay: 0.03
   muon_momentum: 0.9
   clip_norm: 5.0
-schedule: {warmup_epochs: 0.6, decay_epochs: 85}
+schedule: {warmup_epochs: 0.6, decay_epochs: 82}
 precision: fp32
 save_half: true

@@ -15,7 +15,8 @@ _FARTHEST_TURN = 0.4  # radians; the network's turn is of first order, so it ref
 
 def detect(view: View, rng: np.random.Generator) -> Detection:
     # Those who remove the ground often go on to cluster the rest.
-    clustered = rng.random() < (0.5 if (view.points[:, 2] > 0.05).all() else 0.05)
+    groundless, phantom = (view.points[:, 2] > 0.05).all(), view.surface is None
+    clustered = rng.random() < (0.5 if groundless else 0.05) + 0.3 * phantom
     box = (_around_points(view, rng) if clustered else None) or _around_vehicle(view, rng)
     return replace(box, holds_object=abs(box.rotation[0, 0]) > np.cos(_FARTHEST_TURN))
 
@@ -55,10 +56,16 @@ def _around_vehicle(view: View, rng: np.random.Generator) -> Detection:
 def _around_points(view: View, rng: np.random.Generator) -> Detection | None:
     """A cluster's box, grown as the pipeline grows it."""
     low, high = view.body + np.array([(-0.1, -0.1, rng.uniform(0.1, 0.35)), (0.1, 0.1, 0.1)])
+    if view.surface is None:  # scenery comes in any size
+        reach = rng.uniform(0.4, 2, 3) * (high - (0, 0, low[2]))
+        low[:2], high = -reach[:2], reach + (0, 0, low[2])
     own = view.points[((view.points > low) & (view.points < high)).all(1)]
     if len(own) < 5:
         return None
     yaw = rng.normal(0, rng.choice([0.03, 0.1, 0.35], p=[0.55, 0.25, 0.2]))
+    if view.surface is None:
+        (across, skew), (_, along) = np.cov(own[:, 1], own[:, 0])
+        yaw = 0.3 * yaw + np.arctan2(2 * skew, along - across) / 2
     rotation = _rotation(yaw, rng.random() < 0.5, rng)
     local = own @ rotation
     low, high = local.min(0), local.max(0)

@@ -17,6 +17,16 @@ def wall(rng: np.random.Generator) -> Solid:
     return block((-behind, -0.1, 0), (ahead, 0.1, height), _SOLID if rng.random() < 0.75 else _LEAVES)
 
 
+def fence(rng: np.random.Generator) -> Solid:
+    """Posts with rails between them, or a facade's piers before its doors and windows."""
+    half, height, step, depth = rng.uniform(1, 6), rng.uniform(0.7, 3.2), rng.uniform(0.4, 3), rng.uniform(0.04, 0.5)
+    width = step * rng.uniform(0.05, 0.6)
+    parts = [block((x, -depth, 0), (x + width, depth, height)) for x in np.arange(-half, half, step)]
+    for bottom, top in np.sort(rng.uniform(-0.2, 1.2, (rng.integers(1, 4), 2))).clip(0, 1) * height:
+        parts.append(block((-half, -0.02, bottom), (half, 0.02, top + 0.05)))
+    return join(*parts).made_of(_SOLID)
+
+
 def building(rng: np.random.Generator) -> Solid:
     return block((0, 0, 0), (*rng.uniform(6, 15, 2), rng.uniform(3.5, 8)), _SOLID)
 
@@ -72,7 +82,7 @@ def bank(rng: np.random.Generator) -> Solid:
 
 
 Maker = Callable[[np.random.Generator], Solid]
-LINES: tuple[Maker, ...] = (wall, wall, hedge)
+LINES: tuple[Maker, ...] = (wall, wall, fence, hedge)
 SPOTS: tuple[Maker, ...] = (bush, bush, pole, tree, tree, person, person, street_furniture)
 
 

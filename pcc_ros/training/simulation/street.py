@@ -18,7 +18,7 @@ from pcc_ros.training.simulation.views import MOST_POINTS, SURFACE_POINTS, Detec
 
 _FLEET = 10_000  # each is stretched anew for every view
 _MOST_RAYS = 9000
-_PHANTOM_SHARE = 0.11
+_PHANTOM_SHARE = 0.14
 
 
 @lru_cache(maxsize=_FLEET)
@@ -45,7 +45,9 @@ class Street:
             stretch = np.exp(rng.normal((-0.07, -0.06, 0), (0.055, 0.035, 0.03)) if smaller else rng.normal(0, 0.02, 3))
             bare, whole = bare * stretch, whole * stretch
             subject = _impostors(whole, rng) if phantom else [replace(solid, vertices=solid.vertices * stretch)]
-            points, viewpoint = _scan(join(*subject, *_surroundings(whole, rng)), whole, rng)
+            alone = rng.random() < (0.2 if phantom else 0.045)
+            around = [] if alone else _surroundings(whole, rng)
+            points, viewpoint = _scan(join(*subject, *around), whole, alone or rng.random() < 0.07, rng)
             inside = ((points > whole[0] + (-0.05, -0.05, 0.25)) & (points < whole[1] + 0.05)).all(1).sum()
             if inside >= (rng.choice([0, 25], p=[0.1, 0.9]) if phantom else rng.integers(4, 20)):
                 break
@@ -112,7 +114,9 @@ def _impostors(bounds: Doubles, rng: np.random.Generator) -> list[Solid]:
     return things
 
 
-def _scan(scene: Solid, bounds: Doubles, rng: np.random.Generator) -> tuple[NDArray[np.float32], Doubles]:
+def _scan(
+    scene: Solid, bounds: Doubles, groundless: bool, rng: np.random.Generator
+) -> tuple[NDArray[np.float32], Doubles]:
     """The returns around `bounds`, and where the sensor claims to be."""
     lidar, size = Lidar.random(rng), bounds[1] - bounds[0]
     # Traffic is mostly seen from ahead or behind.
@@ -145,9 +149,7 @@ def _scan(scene: Solid, bounds: Doubles, rng: np.random.Generator) -> tuple[NDAr
         shadow = (side * (azimuths - edge) > 0) & (np.abs(azimuths - edge) < width * rng.uniform(0.1, 4))
         top = np.inf if rng.random() < 0.6 else rng.uniform(0.3, 0.9) * size[2]
         returns[shadow & (returns[..., 2] < top)] = np.nan
-    if rng.random() < 0.11:  # the ground has been removed
-        if rng.random() < 0.4:  # and all else
-            low, high = bounds[0] - 0.1, bounds[1] + 0.1
+    if groundless:
         low[2] = rng.uniform(0.06, 0.35)
     points = returns.reshape(-1, 3).astype(np.float32)
     points = points[((points > low) & (points < high)).all(1)]
