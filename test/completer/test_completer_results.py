@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from pcc_ros import Completer, Status
 from pcc_ros.boxes import Boxes
 from pcc_ros.errors import InputError
+from pcc_ros.models import load, save
 from pcc_ros.training.simulation import scenery
 from pcc_ros.training.simulation.lidar import Lidar
 from pcc_ros.training.simulation.solids import Material, block, join
@@ -81,11 +82,17 @@ def test_the_road_and_a_neighbouring_wall_are_not_observed():
     assert observed[:, 2].min() > 0.1 and observed[:, 1].max() < 1.2
 
 
-def test_fd_is_measured_on_generated_points_in_the_normalised_frame():
+def test_fd_is_measured_on_generated_points_in_the_normalised_frame(tmp_path):
     points, box, _, sensor = sighting("saloon")
+    save(load("vehicle", changes={"snap_doubt": 1e12}), tmp_path / "unsnapped")
+    (generated,) = Completer(tmp_path / "unsnapped", device="cpu").complete(points, [box], "car", sensor)
     result = complete_one(points, box, sensor)
-    after_snapping = 1000 * np.mean(KDTree(result.points).query(result.observed)[0] ** 2) / result.box[3] ** 2
-    assert result.fd == pytest.approx(after_snapping, rel=0.15)
+    before, after = (
+        1000 * np.mean(KDTree(surface).query(result.observed)[0] ** 2) / result.box[3] ** 2
+        for surface in (generated.points, result.points)
+    )
+    assert result.fd == pytest.approx(before, rel=0.01)
+    assert after < 0.9 * before
 
 
 @pytest.mark.parametrize("maker", [scenery.wall, scenery.hedge, scenery.bush, scenery.tree, scenery.person])
