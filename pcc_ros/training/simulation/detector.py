@@ -57,8 +57,9 @@ def _around_points(view: View, rng: np.random.Generator) -> Detection | None:
     """A cluster's box, grown as the pipeline grows it."""
     low, high = view.body + np.array([(-0.1, -0.1, rng.uniform(0.1, 0.35)), (0.1, 0.1, 0.1)])
     if view.surface is None:  # scenery comes in any size
-        reach = rng.uniform(0.4, 2, 3) * (high - (0, 0, low[2]))
-        low[:2], high = -reach[:2], reach + (0, 0, low[2])
+        floor = np.array([0, 0, low[2]])
+        high = rng.uniform(0.4, 2, 3) * (high - floor) + floor
+        low[:2] = -high[:2]
     own = view.points[((view.points > low) & (view.points < high)).all(1)]
     if len(own) < 5:
         return None
