@@ -30,7 +30,7 @@ class CompactConfig:
     decoder_blocks: int = 1
     patch_widths: tuple[int, ...] = (16, 16)
     snap_reach: float = 0.045  # of the mean side: farther points hardly pull the surface
-    snap_passes: int = 0  # of smoothing over the control points; it spreads a mirror's pull over the door
+    snap_passes: int = 0  # of smoothing over the control points: each gives a thinner surface, and less detail
     snap_doubt: float = 0.05  # this many points near a control point pull it half of the way
     snap_mirror: float = 0.5  # the pull of a vehicle's other side
 
