@@ -48,7 +48,6 @@ def compact_terms(model: CompactAnchorFormer, estimate: Estimate, batch: Batch) 
     covering = (take_rows(sketch, parents[0]) + take_rows(sketch, parents[1])) / 2
     from_sketch, off_sketch = _distances(covering - targets, target_normals)
     # The truth's points are far apart, so the distance to their plane says more than the distance to them.
-    # A part that is left out does more harm than one too many.
     accuracy = 0.7 * (off_truth + 0.3 * to_truth)
     chamfer = (off_truth[:, :_SAMPLES].mean(1) + from_truth.mean(1)) / 2
 
@@ -74,8 +73,8 @@ def compact_terms(model: CompactAnchorFormer, estimate: Estimate, batch: Batch) 
     box = _pose(batch["outline_centre"], batch["outline_size"], estimate.spans)
     headings = torch.stack([guess.heading for guess in guesses])
     return {
-        "surface": (accuracy[:, :_SAMPLES].mean(1) + (1.2 * from_truth + 0.6 * off_surface).mean(1)) / 2,
-        "sketch": (accuracy[:, _SAMPLES:].mean(1) + (1.2 * from_sketch + 0.6 * off_sketch).mean(1)) / 2,
+        "surface": (accuracy[:, :_SAMPLES].mean(1) + _coverage(from_truth, off_surface)) / 2,
+        "sketch": (accuracy[:, _SAMPLES:].mean(1) + _coverage(from_sketch, off_sketch)) / 2,
         "normals": 1 - (normals * matched_normals[:, :_SAMPLES]).sum(2).mean(1),
         "evenness": stretches.var(1),
         "smoothness": _length((east + west + north + south) / 4 - outward[:, :_SAMPLES]).mean(1),
@@ -86,6 +85,11 @@ def compact_terms(model: CompactAnchorFormer, estimate: Estimate, batch: Batch) 
         "error": (estimate.error - chamfer.detach().log()).abs(),
         "chamfer": chamfer.detach(),
     }
+
+
+def _coverage(to_points: Tensor, to_planes: Tensor) -> Tensor:
+    """Weighs more than accuracy: a part that is left out does more harm than one too many."""
+    return (1.2 * to_points + 0.6 * to_planes).mean(1)
 
 
 def _distances(offsets: Tensor, normals: Tensor) -> tuple[Tensor, Tensor]:

@@ -64,7 +64,7 @@ def test_a_vehicle_model_of_version_1_opens_whole_and_is_told_nothing_of_parts(t
         about["version"] = 1
         del about["config"]["knows_parts"]
 
-    shipped = read("vehicle", {"knows_parts": True})
+    shipped = read("vehicle")
     save(shipped, tmp_path / "old")
     rewrite(tmp_path / "old", as_version_1)
     old = read(tmp_path / "old")
