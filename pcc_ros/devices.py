@@ -60,7 +60,7 @@ def choose_device(requested: str, check: Callable[[torch.device], object] = lamb
 def set_threads(count: int) -> None:
     """Bound torch and the numba kernels together; 0 keeps torch's own number.
 
-    The kernels run on torch's threads (see `ops.jit.spread`), so there is only one pool.
+    The kernels run on torch's threads (see `ops.threads`), so there is only one pool.
     """
     if count:
         torch.set_num_threads(count)

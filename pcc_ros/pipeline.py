@@ -18,7 +18,7 @@ from pcc_ros.metrics import PAPER_SCALE, fidelity
 from pcc_ros.models.hints import Hints
 from pcc_ros.ops import crop_boxes, nearest_on_surface
 from pcc_ros.ops.graphs import Replay, bucket
-from pcc_ros.ops.jit import spread
+from pcc_ros.ops.threads import spread
 from pcc_ros.partial_boxes import with_parts_grown
 from pcc_ros.shapers import shaper_for
 from pcc_ros.squaring import squared_boxes
@@ -75,10 +75,10 @@ class Pipeline:
         if self._replay and self.device.type == "cuda":
             size = _GRAPH_BATCH
         elif self.shaper.smallest_share:
-            # The shipped models' operators are too small to share, so each thread takes its own objects. Even one
-            # batch runs in a team: outside it, torch would wake the other threads for every product.
-            shares = max(1, min(torch.get_num_threads(), _MOST_THREADS, len(table) // self.shaper.smallest_share))
-            threads = min(torch.get_num_threads(), max(shares, 2))
+            # The shipped networks' products are too small to share, so each thread takes its own objects. Threads
+            # that are left without any help with the searches.
+            threads = min(torch.get_num_threads(), _MOST_THREADS)
+            shares = max(1, min(threads, len(table) // self.shaper.smallest_share))
         batches = table.tensor_split(shares * math.ceil(len(table) / (shares * size)))
         done: dict[int, list[Tensor]] = {}
 

@@ -55,8 +55,8 @@ class BoxStage(nn.Module):
 
     def forward(self, points: Tensor, offsets: Tensor, spans: Tensor, context: Tensor, headings: Tensor) -> Sketch:
         """`points` are in units of `spans` (B, 3), and `headings` is the side of x where a box claims its front."""
-        cells, sums = self.grid.fill(points, offsets)
-        state = self.encoder(cells, context) + self.context(context)
+        moments = self.grid.fill(points, offsets)
+        state = self.encoder(moments, context) + self.context(context)
         guesses = []
         for step, think in enumerate(self.thinking):
             state = state + think(state)
@@ -70,7 +70,7 @@ class BoxStage(nn.Module):
                 shape = self._shape(guesses[-1].coefficients, forward)
             with torch.no_grad():
                 places = self.posed(shape, pose, spans)
-                found = self.grid.probe(sums, places / spans[:, None], self.template.normals(places))
+                found = self.grid.probe(moments, places / spans[:, None], self.template.normals(places))
             evidence = found.reshape(len(state), self.template.patches, -1)
             if step < self.config.refinements:
                 state = state + self.corrections[step](self.patch_summaries(evidence).flatten(1))

@@ -71,7 +71,7 @@ class CompactAnchorFormer(nn.Module):
     def reach(self, sizes: Tensor) -> tuple[Tensor, Tensor]:
         """The corners (B, 3) of the region around each box in which points count."""
         grid, spans = self.box_stage.grid, spans_of(sizes, self.config.thinnest)
-        return (grid.low - grid.cell) * spans, (grid.low + grid.cell * (grid.vertices[-1, -1, -1, 1:] + 1)) * spans
+        return (grid.low - grid.cell) * spans, (grid.high + grid.cell) * spans
 
     def estimate(self, points: Tensor, owner: Tensor, offsets: Tensor, hints: Hints) -> Estimate:
         """Complete ragged clouds (T, 3), each in its box's frame, with the ground and neighbours left in."""

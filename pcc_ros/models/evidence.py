@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from pcc_ros.models.compact_config import CompactConfig
 from pcc_ros.models.layers import FeedForward, Layer
-from pcc_ros.ops import splat_moments
+from pcc_ros.ops import gather_moments, splat_moments
 
 PROBE_CHANNELS = 5
 
@@ -18,33 +18,26 @@ PROBE_CHANNELS = 5
 class Grid(nn.Module):
     low: Tensor
     cell: Tensor
-    vertices: Tensor
-    to_sampler: Tensor
+    high: Tensor
 
     def __init__(self, config: CompactConfig) -> None:
         super().__init__()
         self.shape = config.grid[0], config.grid[1], config.grid[2]
-        low, high, last = torch.tensor(config.low), torch.tensor(config.high), torch.tensor(self.shape) - 1
-        vertices = torch.cartesian_prod(*map(torch.arange, self.shape)).view(*self.shape, 3)
+        low, high = torch.tensor(config.low), torch.tensor(config.high)
         self.register_buffer("low", low, persistent=False)
-        self.register_buffer("cell", (high - low) / last, persistent=False)
-        self.register_buffer("vertices", functional.pad(vertices.float(), (1, 0)), persistent=False)
-        self.register_buffer("to_sampler", torch.diag(2 / last).flip(1), persistent=False)
+        self.register_buffer("high", high, persistent=False)
+        self.register_buffer("cell", (high - low) / (torch.tensor(self.shape) - 1), persistent=False)
 
-    def fill(self, points: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-        """From ragged points in box sizes to two (B, X, Y, Z, 4) grids: one for GridEncoder and one for `probe`."""
-        moments = splat_moments((points - self.low) / self.cell, offsets, self.shape)
-        weights = moments[..., :1]
-        return moments / (weights + 0.5), torch.addcmul(moments, weights, self.vertices)
+    def fill(self, points: Tensor, offsets: Tensor) -> Tensor:
+        """From ragged points in box sizes to their moments (B, X, Y, Z, 4)."""
+        return splat_moments((points - self.low) / self.cell, offsets, self.shape)
 
-    def probe(self, sums: Tensor, places: Tensor, normals: Tensor) -> Tensor:
+    def probe(self, moments: Tensor, places: Tensor, normals: Tensor) -> Tensor:
         """(B, V, 5): whether points lie near each place, the way to their mean, and its part along the normal."""
-        places = (places - self.low) / self.cell
-        where = (places @ self.to_sampler - 1)[:, None, None]
-        near = functional.grid_sample(sums.permute(0, 4, 1, 2, 3), where, align_corners=True)[:, :, 0, 0]
-        weight = near[:, :1]
-        shift = (near[:, 1:] - weight * places.mT) * (3 / (weight + 0.15))
-        return torch.cat([weight / (weight + 0.15), shift, (shift * normals.mT).sum(1, keepdim=True)], 1).mT
+        near = gather_moments(moments, (places - self.low) / self.cell).mT
+        divisor = near[:, :1] + 0.15
+        shift = near[:, 1:] * (3 / divisor)
+        return torch.cat([near[:, :1] / divisor, shift, (shift * normals.mT).sum(1, keepdim=True)], 1).mT
 
 
 class GridEncoder(nn.Module):
@@ -62,7 +55,8 @@ class GridEncoder(nn.Module):
             channels = width
         self.out = Layer(rows * columns * channels, config.state_width)
 
-    def forward(self, grid: Tensor, context: Tensor) -> Tensor:
+    def forward(self, moments: Tensor, context: Tensor) -> Tensor:
+        grid = moments / (moments[..., :1] + 0.5)
         batch, rows, columns = grid.shape[:3]
         for merge, place, mix in zip(self.merges, self.places, self.mixes, strict=True):
             rows, columns = rows // 2, columns // 2

@@ -20,7 +20,8 @@ FUSED_ACTIVATIONS = {
     "gelu": ("gelu", [], "none"),
 }
 # Below this many multiply-adds, calling oneDNN costs more than it saves.
-SMALL_PRODUCT = 1 << 21
+SMALL_PRODUCT = 1 << 20
+_MANY_TOKENS = 100
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 _ONEDNN_TYPES = (
     (torch.float32, torch.bfloat16)
@@ -51,7 +52,8 @@ def convolve(volume: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Scaled dot-product attention on (B, heads, tokens, channels)."""
-    if queries.is_cpu and queries.dtype == torch.bfloat16:  # the fused CPU kernel is several times slower in bf16
+    # The fused CPU kernel is several times slower in bf16, and does not repay its set-up on a few tokens.
+    if queries.is_cpu and (queries.dtype == torch.bfloat16 or keys.shape[-2] < _MANY_TOKENS):
         return (queries * queries.shape[-1] ** -0.5 @ keys.mT).softmax(-1) @ values
     return functional.scaled_dot_product_attention(queries, keys, values)
 

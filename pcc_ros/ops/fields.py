@@ -6,8 +6,9 @@ from torch import Tensor
 
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import check_shape
-from pcc_ros.ops.jit import Array, arrays, inline, kernel, spread_rows
+from pcc_ros.ops.jit import Array, arrays, inline, kernel
 from pcc_ros.ops.neighbours import nearest
+from pcc_ros.ops.threads import spread_rows
 
 _CLOUDS_A_TASK = 16
 

@@ -1,6 +1,5 @@
-"""How the CPU kernels are compiled and spread over threads."""
+"""How the CPU kernels are compiled."""
 
-import ctypes
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -18,8 +17,6 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 _SHARED = zlib.crc32(
     b"".join(Path(__file__).with_stem(name).read_bytes() for name in ("jit", "simd", "tree", "voxels"))
 )
-_TeamMember = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_run_team = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 
 
 def kernel(function: Function) -> Function:
@@ -40,44 +37,3 @@ def inline(function: Function) -> Function:
 def arrays(*tensors: torch.Tensor) -> list[Array]:
     """Return NumPy views of CPU tensors."""
     return [tensor.numpy(force=True) for tensor in tensors]
-
-
-def spread(work: Callable[[int], object], count: int, threads: int | None = None) -> None:
-    """Call `work(0)` to `work(count - 1)` on torch's OpenMP threads.
-
-    A second pool would have to fight them for the cores, and this way `torch.set_num_threads` is the only bound that is
-    needed. Within `work`, torch's operators and further calls of this function keep to their own thread.
-    """
-    threads = threads or min(count, torch.get_num_threads())
-    items = iter(range(count))
-    failures: list[BaseException] = []
-
-    def drain(_: object) -> None:
-        try:
-            for item in items:
-                work(item)
-        except BaseException as failure:  # ctypes would swallow it
-            failures.append(failure)
-
-    if threads > 1 and _run_team is not None:
-        _run_team(_TeamMember(drain), None, threads, 0)
-    else:
-        drain(None)
-    if failures:
-        raise failures[0]
-
-
-def spread_rows(work: Callable[[slice], object], count: int, step: int) -> None:
-    """Like `spread`, for items so small that each call should take `step` of them."""
-    spread(lambda task: work(slice(task * step, (task + 1) * step)), -(-count // step))
-
-
-def for_each_cloud(function: Function, *arguments: Any) -> None:
-    """Call a kernel once for each item of a batch. Tensors are indexed by the item, and the rest is passed as it is."""
-    values = [value.numpy(force=True) if isinstance(value, torch.Tensor) else value for value in arguments]
-    batched = [isinstance(value, torch.Tensor) for value in arguments]
-
-    def run(item: int) -> None:
-        function(*[value[item] if indexed else value for value, indexed in zip(values, batched, strict=True)])
-
-    spread(run, len(arguments[0]))

@@ -13,8 +13,9 @@ from torch import Tensor
 from pcc_ros.errors import InputError
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import as_real, check_shape
-from pcc_ros.ops.jit import Array, arrays, for_each_cloud, kernel, spread
+from pcc_ros.ops.jit import Array, arrays, kernel
 from pcc_ros.ops.search import search, search_both_ways
+from pcc_ros.ops.threads import for_each_cloud, spread
 
 QUERIES_A_WARP = 4  # as in neighbours.cu
 

@@ -4,9 +4,10 @@ from torch import Tensor
 
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import check_shape
-from pcc_ros.ops.jit import arrays, for_each_cloud
+from pcc_ros.ops.jit import arrays
 from pcc_ros.ops.neighbours import QUERIES_A_WARP
 from pcc_ros.ops.search import sum_both_ways
+from pcc_ros.ops.threads import for_each_cloud
 
 
 def chamfer_sums(clouds: Tensor, shapes: Tensor, choices: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from pcc_ros.errors import InputError
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import as_mask, check_shape
-from pcc_ros.ops.jit import Array, for_each_cloud, inline, kernel
+from pcc_ros.ops.jit import Array, inline, kernel
 from pcc_ros.ops.simd import (
     LANES,
     Lanes,
@@ -23,6 +23,7 @@ from pcc_ros.ops.simd import (
     store,
     where,
 )
+from pcc_ros.ops.threads import for_each_cloud
 from pcc_ros.ops.tree import FLIP, INFINITY, Tree, build_tree, load_points, squared_distance, squared_gap
 
 _HELD = 8  # points in the registers of a GPU thread, as in sampling.cu

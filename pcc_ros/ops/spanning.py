@@ -7,8 +7,9 @@ from torch import Tensor
 from pcc_ros.errors import InputError
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import check_shape
-from pcc_ros.ops.jit import Array, arrays, kernel, spread_rows
+from pcc_ros.ops.jit import Array, arrays, kernel
 from pcc_ros.ops.simd import LANES, load, minimum, pack, smallest, splat, store, where
+from pcc_ros.ops.threads import spread_rows
 from pcc_ros.ops.tree import FLIP, INFINITY, load_points, squared_distance
 
 MAX_GROUP = 1024

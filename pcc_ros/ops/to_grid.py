@@ -8,7 +8,8 @@ from torch import Tensor
 from pcc_ros.errors import InputError
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import as_mask, as_real, check_shape
-from pcc_ros.ops.jit import Array, for_each_cloud, kernel
+from pcc_ros.ops.jit import Array, kernel
+from pcc_ros.ops.threads import for_each_cloud
 from pcc_ros.ops.voxels import Triple, locate, on_grid, share, steps
 
 

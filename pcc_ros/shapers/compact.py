@@ -22,7 +22,7 @@ class CompactShaper:
     lengthwise = True
     squares_up = False
     replayable = True
-    smallest_share = 4
+    smallest_share = 7
 
     def __init__(self, model: CompactAnchorFormer) -> None:
         self.model, self.clearance = model, model.config.clearance

@@ -48,6 +48,12 @@ def splat_moments(points, shape):
     return grid
 
 
+def gather_moments(grid, places):
+    ways = torch.cartesian_prod(*map(torch.arange, grid.shape[:3])) - places.nan_to_num(1e6, 1e6, 1e6)[:, None]
+    weights, (masses, offsets) = (1 - ways.abs()).clamp(min=0).prod(2), grid.view(-1, 4).split([1, 3], 1)
+    return torch.cat([weights @ masses, (weights[..., None] * (offsets + masses * ways)).sum(1)], 1)
+
+
 def corner_gridding(points, shape):
     empty = points.new_zeros(shape)
     return torch.stack([empty.index_put(at, w, accumulate=True) for _, at, w, _ in corner_weights(points, shape)], 3)

@@ -1,4 +1,3 @@
-import threading
 from unittest import mock
 
 import pytest
@@ -7,7 +6,7 @@ from ops.backends import needs_gpu
 
 from pcc_ros import devices, ops
 from pcc_ros.errors import DeviceError, InputError
-from pcc_ros.ops.jit import kernel, spread
+from pcc_ros.ops.jit import kernel
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda", 0)
 
@@ -17,14 +16,6 @@ def pretend_gpu(monkeypatch):
     monkeypatch.setattr(torch.version, "cuda", "13.0")
     for name, value in {"is_available": True, "init": None, "current_device": 0, "device_count": 1}.items():
         monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
-
-
-@pytest.fixture
-def two_threads():
-    before = torch.get_num_threads()
-    devices.set_threads(2)
-    yield
-    devices.set_threads(before)
 
 
 def differs(device):
@@ -87,25 +78,8 @@ def test_a_real_gpu_is_found():
     assert devices.choose_device("auto") == GPU
 
 
-def test_kernels_use_as_many_threads_as_torch(two_threads):
-    both, seen = threading.Barrier(2, timeout=20), {}
-
-    def work(item):
-        both.wait()
-        seen[item] = threading.get_native_id()
-
-    spread(work, 6)
-    assert sorted(seen) == list(range(6))
-    assert len(set(seen.values())) == 2
-
-
 def test_a_kernel_runs_where_nothing_can_be_cached():
     with mock.patch("numba.core.caching._CacheLocator.ensure_cache_path", side_effect=PermissionError):
         doubled = kernel(lambda value: 2 * value)
     assert doubled(21) == 42
     assert doubled.stats.cache_path is None
-
-
-def test_a_failure_on_any_thread_reaches_the_caller(two_threads):
-    with pytest.raises(ZeroDivisionError):
-        spread(lambda item: 1 / (item - 5), 8)

@@ -24,6 +24,21 @@ def test_splat_moments(device, kind):
 @on_each_backend
 @SIZES
 @KINDS
+def test_gather_moments(device, count, kind):
+    grids, places = torch.rand(2, 6, 4, 5, 4), naive.awkward_cloud(kind, 2, count) * 2 + 2
+    found = ops.gather_moments(grids.to(device), places.to(device))
+    assert_near(found, torch.stack(list(map(naive.gather_moments, grids, places))))
+
+
+def test_gathered_moments_lead_to_a_lone_point():
+    point, place = torch.tensor([[2.3, 1.6, 2.9]]), torch.tensor([[[2.8, 1.1, 2.2]]])
+    ((found,),) = ops.gather_moments(ops.splat_moments(point, torch.tensor([0, 1]), (6, 4, 5)), place)
+    assert_near(place[0] + found[1:] / found[0], point)
+
+
+@on_each_backend
+@SIZES
+@KINDS
 def test_gridding(device, count, kind):
     points, mask = naive.awkward_cloud(kind, 2, count) * 0.6, torch.rand(2, count) < 0.8
     grids = ops.gridding(points.to(device), 8, mask.to(device))

@@ -10,7 +10,7 @@ import itertools
 import math
 import os
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -65,7 +65,7 @@ def test_soak(new_rig):
 
     faults = itertools.cycle(UNANSWERED + CHANGED + HARMLESS)
     warm_up = min(FAULT_EVERY * len(UNANSWERED + CHANGED + HARMLESS) * 2, FRAMES // 2)
-    owed, held, wrong, latencies, memory = {}, {}, [], [], []
+    owed, held, wrong, latencies, memory = {}, {}, [], defaultdict(list), []
 
     def check_answers():
         while rig.inbox["objects"]:
@@ -75,7 +75,7 @@ def test_soak(new_rig):
             same_points = [item.cloud.width for item in message.objects] == sizes[number % len(sources)]
             if stamp_of(message) != stamp or not (same_points or fault in CHANGED):
                 wrong.append((number, fault))
-            latencies.append(received - sent)
+            latencies[fault or "good"].append(received - sent)
 
     stamp, due = 1000 * SECOND, time.monotonic()
     for number in range(FRAMES):
@@ -103,9 +103,10 @@ def test_soak(new_rig):
 
     tenth = max(len(memory) // 10, 1)
     first, last = np.median(memory[:tenth]), np.median(memory[-tenth:])
-    median, high = 1000 * np.percentile(latencies, [50, 99])
+    median, high = 1000 * np.percentile(np.concatenate(list(latencies.values())), [50, 99])
     print(f"\n{FRAMES} frames at {RATE} Hz: {len(owed)} lost, {len(wrong)} wrongly paired")
     print(f"latency {median:.1f} ms median, {high:.1f} ms at the 99th percentile; memory {first:.0f} to {last:.0f} MB")
+    print("slowest, ms:", {fault: round(1000 * max(seconds)) for fault, seconds in latencies.items()})
     print(rig.counts())
     assert not wrong
     assert not Counter(fault or "good" for _, fault, _ in owed.values())
