@@ -4,6 +4,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Completer:
         parsed = Boxes.from_array(given)
         names = as_labels(labels, [self._models.label_by_size(size.max()) for size in parsed.sizes])
 
-        results: dict[int, Completion] = {}
+        readings: list[list[Completion]] = [[] for _ in given]
         work: dict[Pipeline, dict[int, int]] = defaultdict(dict)
         for index, (name, valid) in enumerate(zip(names, parsed.valid, strict=True)):
             route = self._models.route(name)
@@ -67,15 +68,15 @@ class Completer:
                 work[route[0]][index] = route[1]
             else:
                 status = Status.UNSUPPORTED_LABEL if valid else Status.INVALID_BOX
-                results[index] = _declined(status, cloud, given[index], name, np.empty(0, np.int64))
+                readings[index].append(_declined(status, cloud, given[index], name, np.empty(0, np.int64)))
         with self._lock:
             for pipeline, kinds in work.items():
-                outcomes = pipeline.run(cloud, parsed[list(kinds)], list(kinds.values()), sensor, segmented)
-                for index, outcome in zip(kinds, outcomes, strict=True):
-                    results[index] = self._judge(outcome, pipeline, cloud, given[index], names[index])
-        if segmented:
-            return [max(results.values(), key=lambda result: result.confidence)]
-        return [results[index] for index in range(len(given))]
+                indices = list(kinds)
+                for row, outcome in pipeline.run(cloud, parsed[indices], list(kinds.values()), sensor, segmented):
+                    index = indices[row]
+                    readings[index].append(self._judge(outcome, pipeline, cloud, given[index], names[index]))
+        objects = [chain(*readings)] if segmented else readings
+        return [max(ways, key=lambda way: way.confidence) for ways in objects]
 
     def _judge(self, outcome: Outcome, pipeline: Pipeline, cloud: Floats, box: Floats, label: str) -> Completion:
         if len(outcome.rows) < self.settings.min_points:

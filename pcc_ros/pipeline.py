@@ -38,8 +38,8 @@ class Pipeline:
 
     def run(
         self, cloud: Floats, boxes: Boxes, kinds: Sequence[int], viewpoint: Doubles, segmented: bool
-    ) -> list[Outcome]:
-        """Complete valid boxes. Where one can be read in two ways, the more confident reading wins."""
+    ) -> list[tuple[int, Outcome]]:
+        """Complete valid boxes. Each outcome comes with its box's row, since a part may be read in two ways."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")  # nothing writes to it
             scan = torch.from_numpy(cloud)
@@ -56,11 +56,7 @@ class Pipeline:
         parts = grown | segmented
         hints = sizes, viewpoints, np.take(kinds, sources), ~(sideways | parts), parts
         table = torch.from_numpy(np.column_stack([boxes.centres, rotations.reshape(-1, 9), *hints]))
-        best: dict[int, Outcome] = {}
-        for source, outcome in zip(sources.tolist(), self._outcomes(scan, table, segmented), strict=True):
-            if source not in best or outcome.confidence > best[source].confidence:
-                best[source] = outcome
-        return list(best.values())
+        return list(zip(sources.tolist(), self._outcomes(scan, table, segmented), strict=True))
 
     def _outcomes(self, scan: Tensor, table: Tensor, segmented: bool) -> Iterator[Outcome]:
         for batch, outputs in self._run_batches(scan, table, segmented):

@@ -29,7 +29,8 @@ def run_sample_frame(models: ModelSet) -> list[Outcome]:
             -1, 3
         )
         for precision in (np.float32, np.float64)[: 1 + pipeline.shaper.replayable]:
-            outcomes += pipeline.run(cloud.astype(precision), boxes, [0] * 3, np.zeros(3), segmented=False)
+            readings = pipeline.run(cloud.astype(precision), boxes, [0] * 3, np.zeros(3), segmented=False)
+            outcomes += [outcome for _, outcome in readings]
     return outcomes
 
 

@@ -9,6 +9,7 @@ from completer.street_scene import assert_alike, chamfer, completer, scan_of, si
 from pcc_ros import Status
 from pcc_ros.boxes import Boxes
 from pcc_ros.enclosing import enclosing_box
+from pcc_ros.pipeline import Pipeline
 from pcc_ros.training.simulation import scenery
 
 
@@ -64,3 +65,18 @@ def test_a_part_among_whole_boxes_has_one_result_and_changes_no_other():
     results = completer().complete(points, np.insert(boxes, 2, part, 0), [*labels[:2], "car", *labels[2:]])
     assert_alike(results[:2] + results[3:], street_results())
     assert_alike(results[2:3], completer().complete(points, part, "car"))
+
+
+@pytest.mark.parametrize("spoilt", [{"confidence": np.nan}, {"confidence": 1.0, "rows": np.arange(2)}])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_reading_that_must_be_declined_does_not_hide_a_good_one(monkeypatch, spoilt, place):
+    points, boxes, _ = street()
+    expected, run = street_results()[:1], Pipeline.run
+
+    def with_spoilt_twin(*arguments):
+        ((row, outcome),) = readings = run(*arguments)
+        readings.insert(place, (row, outcome._replace(**spoilt)))
+        return readings
+
+    monkeypatch.setattr(Pipeline, "run", with_spoilt_twin)
+    assert_alike(completer().complete(points, boxes[:1], "car"), expected)
