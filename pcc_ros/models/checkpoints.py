@@ -24,6 +24,7 @@ from pcc_ros.models.field_config import FieldConfig
 from pcc_ros.models.grnet import GRNet, GRNetConfig
 from pcc_ros.models.layers import Layer
 from pcc_ros.models.norms import Foldable
+from pcc_ros.models.products import for_any_batch
 from pcc_ros.models.volumes import Down, Up
 
 FORMAT_VERSION = 2
@@ -60,6 +61,8 @@ def load(
         if precision == "bf16" and (isinstance(module, Down | Up) or (isinstance(module, Layer) and not module.exact)):
             for parameter in module.parameters(recurse=False):
                 parameter.data = parameter.data.bfloat16()
+        if isinstance(model, CompactAnchorFormer) and isinstance(module, Layer):
+            module.weight.data = for_any_batch(module.weight.data)
     return model.to(device)
 
 

@@ -6,6 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pcc_ros.ops import gpu
+from pcc_ros.ops.dense import FITS_THE_CPU, dense
+from pcc_ros.ops.simd import LANES
+
 ACTIVATIONS = {
     None: lambda x: x,
     "relu": functional.relu,
@@ -19,8 +23,8 @@ FUSED_ACTIVATIONS = {
     "leaky_relu": ("leaky_relu", [0.2], ""),
     "gelu": ("gelu", [], "none"),
 }
-# Below this many multiply-adds, calling oneDNN costs more than it saves.
-SMALL_PRODUCT = 1 << 20
+# Below this many multiply-adds, calling oneDNN, or our own kernel, costs more than it saves.
+SMALL_PRODUCT, _TINY_PRODUCT = 1 << 21, 1 << 16
 _MANY_TOKENS = 100
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 _ONEDNN_TYPES = (
@@ -34,9 +38,18 @@ def suits_onednn(x: Tensor) -> bool:
     return _HAS_ONEDNN and x.is_cpu and x.dtype in _ONEDNN_TYPES and not torch.is_autocast_enabled("cpu")
 
 
+def for_any_batch(weight: Tensor) -> Tensor:
+    """Lay a small weight out for `ops.dense`. So laid out, it never goes to oneDNN, which compiles for each batch."""
+    return weight.T.contiguous().T if len(weight) % LANES == 0 else weight
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str | None = None) -> Tensor:
     """activation(x @ weight.T + bias)."""
-    if x.numel() * len(weight) < SMALL_PRODUCT or not suits_onednn(x):
+    work, transposed = x.numel() * len(weight), _is_transposed(weight)
+    if transposed and work >= _TINY_PRODUCT and _suits_dense(x, weight):
+        product = dense(x, weight, bias, rectified=activation == "relu")
+        return product if activation == "relu" else ACTIVATIONS[activation](product)
+    if transposed or work < SMALL_PRODUCT or not suits_onednn(x):
         return ACTIVATIONS[activation](functional.linear(x, weight, bias))
     if torch.is_grad_enabled() and (x.requires_grad or weight.requires_grad):
         return ACTIVATIONS[activation](_Linear.apply(x, weight, bias))
@@ -56,6 +69,15 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     if queries.is_cpu and (queries.dtype == torch.bfloat16 or keys.shape[-2] < _MANY_TOKENS):
         return (queries * queries.shape[-1] ** -0.5 @ keys.mT).softmax(-1) @ values
     return functional.scaled_dot_product_attention(queries, keys, values)
+
+
+def _is_transposed(weight: Tensor) -> bool:
+    return weight.stride(0) == 1 and len(weight) % LANES == 0
+
+
+def _suits_dense(x: Tensor, weight: Tensor) -> bool:
+    plain = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+    return FITS_THE_CPU and plain and not gpu.serves(x) and x.dtype == weight.dtype == torch.float32
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str | None = None) -> Tensor:

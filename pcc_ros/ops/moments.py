@@ -7,7 +7,6 @@ from torch import Tensor
 from pcc_ros.ops import gpu
 from pcc_ros.ops.checks import check_shape
 from pcc_ros.ops.jit import Array, arrays, kernel
-from pcc_ros.ops.threads import for_each_cloud
 from pcc_ros.ops.voxels import Triple, locate, on_grid, share, steps
 
 
@@ -25,7 +24,7 @@ def splat_moments(points: Tensor, offsets: Tensor, shape: Triple) -> Tensor:
     if gpu.serves(points):
         gpu.launch_each("moments.splat_moments", len(points), points, offsets, grids, len(grids), x, y, z)
     else:
-        for_each_cloud(_splat, offsets[:-1], offsets[1:], grids, *arrays(points))
+        _splat(*arrays(points, offsets, grids))
     return grids
 
 
@@ -43,39 +42,43 @@ def gather_moments(grids: Tensor, places: Tensor) -> Tensor:
         sizes = (places.shape[1], *grids.shape[1:4])
         gpu.launch_each("moments.gather_moments", planes.numel() // 3, grids, planes, found, *sizes)
     else:
-        for_each_cloud(_gather, grids, planes, found)
+        _gather(*arrays(grids, planes, found))
     return found.mT
 
 
 @kernel
-def _splat(start: int, stop: int, grid: Array, points: Array) -> None:
-    vertices = grid.reshape(-1, 4)
-    for row in range(max(start, 0), min(stop, len(points))):
-        (x, u), (y, v), (z, w) = locate(points[row, 0]), locate(points[row, 1]), locate(points[row, 2])
-        for corner in range(8):
-            i, j, k = steps(corner)
-            if on_grid(grid, x + i, y + j, z + k):
-                weight = share(u, i) * share(v, j) * share(w, k)
-                at = np.uint64(((x + i) * grid.shape[1] + y + j) * grid.shape[2] + z + k)
-                vertices[at, 0] += weight
-                vertices[at, 1] += weight * (u - np.float32(i))
-                vertices[at, 2] += weight * (v - np.float32(j))
-                vertices[at, 3] += weight * (w - np.float32(k))
+def _splat(points: Array, offsets: Array, grids: Array) -> None:
+    for item in range(len(grids)):
+        grid = grids[item]
+        vertices = grid.reshape(-1, 4)
+        for row in range(max(offsets[item], 0), min(offsets[item + 1], len(points))):
+            (x, u), (y, v), (z, w) = locate(points[row, 0]), locate(points[row, 1]), locate(points[row, 2])
+            for corner in range(8):
+                i, j, k = steps(corner)
+                if on_grid(grid, x + i, y + j, z + k):
+                    weight = share(u, i) * share(v, j) * share(w, k)
+                    at = np.uint64(((x + i) * grid.shape[1] + y + j) * grid.shape[2] + z + k)
+                    vertices[at, 0] += weight
+                    vertices[at, 1] += weight * (u - np.float32(i))
+                    vertices[at, 2] += weight * (v - np.float32(j))
+                    vertices[at, 3] += weight * (w - np.float32(k))
 
 
 @kernel
-def _gather(grid: Array, places: Array, found: Array) -> None:
-    vertices = grid.reshape(-1, 4)
-    for row in range(places.shape[1]):
-        (x, u), (y, v), (z, w) = locate(places[0, row]), locate(places[1, row]), locate(places[2, row])
-        total = along = across = up = np.float32(0)
-        for corner in range(8):
-            i, j, k = steps(corner)
-            if on_grid(grid, x + i, y + j, z + k):
-                at = np.uint64(((x + i) * grid.shape[1] + y + j) * grid.shape[2] + z + k)
-                weight, mass = share(u, i) * share(v, j) * share(w, k), vertices[at, 0]
-                total += weight * mass
-                along += weight * (vertices[at, 1] - mass * (u - np.float32(i)))
-                across += weight * (vertices[at, 2] - mass * (v - np.float32(j)))
-                up += weight * (vertices[at, 3] - mass * (w - np.float32(k)))
-        found[0, row], found[1, row], found[2, row], found[3, row] = total, along, across, up
+def _gather(grids: Array, planes: Array, found: Array) -> None:
+    for item in range(len(grids)):
+        grid, places, sums = grids[item], planes[item], found[item]
+        vertices = grid.reshape(-1, 4)
+        for row in range(places.shape[1]):
+            (x, u), (y, v), (z, w) = locate(places[0, row]), locate(places[1, row]), locate(places[2, row])
+            total = along = across = up = np.float32(0)
+            for corner in range(8):
+                i, j, k = steps(corner)
+                if on_grid(grid, x + i, y + j, z + k):
+                    at = np.uint64(((x + i) * grid.shape[1] + y + j) * grid.shape[2] + z + k)
+                    weight, mass = share(u, i) * share(v, j) * share(w, k), vertices[at, 0]
+                    total += weight * mass
+                    along += weight * (vertices[at, 1] - mass * (u - np.float32(i)))
+                    across += weight * (vertices[at, 2] - mass * (v - np.float32(j)))
+                    up += weight * (vertices[at, 3] - mass * (w - np.float32(k)))
+            sums[0, row], sums[1, row], sums[2, row], sums[3, row] = total, along, across, up

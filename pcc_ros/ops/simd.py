@@ -108,6 +108,18 @@ def splat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(_: Any, vector: Any, factor: Any, addend: Any) -> Any:
+    """Return vector * factor + addend, in one instruction where the CPU has it."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        return builder.call(function, [values[0], _broadcast(context, builder, values[1], factor, vector), values[2]])
+
+    return vector(vector, factor, addend), lower
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """Return `chosen` in the lanes of the mask, and `other` in the rest."""
     vector = chosen if isinstance(chosen, _Vector) else other

@@ -5,6 +5,7 @@ from completer.street_scene import assert_alike, completer, street, street_resul
 from scipy.spatial.transform import Rotation
 
 from pcc_ros.boxes import Boxes
+from pcc_ros.models import products
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -83,3 +84,13 @@ def test_quaternions_need_not_be_normalised_and_zero_means_no_turn():
     assert_alike(completer().complete(points, rows, labels), street_results())
     level = boxes[:1] * (1, 1, 1, 1, 1, 1, 0)
     assert_alike(completer().complete(points, np.pad(level, ((0, 0), (0, 3)))), completer().complete(points, level))
+
+
+def test_a_new_number_of_vehicles_compiles_no_product(monkeypatch):
+    """oneDNN keeps code for each shape that it meets, which took frames of 1 to 64 cars past 900 MB."""
+    points, boxes, _ = street()
+    expected, shapes = street_results()[0], []
+    monkeypatch.setattr(products, "_product", lambda x, *_: shapes.append(x.shape))
+    for count in (9, 32):
+        assert_alike(completer().complete(points, np.tile(boxes[0], (count, 1)), "car")[-1:], [expected])
+    assert not shapes

@@ -4,7 +4,8 @@ from torch.nn import functional
 
 from pcc_ros.models.blocks import Morphing
 from pcc_ros.models.edges import EdgeConvolution
-from pcc_ros.models.products import ACTIVATIONS, linear
+from pcc_ros.models.products import ACTIVATIONS, for_any_batch, linear
+from pcc_ros.ops.dense import dense
 
 
 def assert_same_value_and_gradients(actual, expected, inputs):
@@ -27,6 +28,28 @@ def test_a_large_product_equals_torchs(activation):
     with torch.no_grad():
         torch.testing.assert_close(linear(x.mT, weight, bias, activation), expected, rtol=0, atol=1e-4)
     assert_same_value_and_gradients(linear(x.mT, weight, bias, activation), expected, inputs)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("outputs", [12, 48])
+def test_a_weight_laid_out_for_any_batch_gives_the_same_product_and_gradients(activation, outputs):
+    x, weight, bias = torch.randn(3, 64, 300), torch.randn(outputs, 64, requires_grad=True), torch.randn(outputs)
+    expected = ACTIVATIONS[activation](functional.linear(x.mT, weight, bias))
+    with torch.no_grad():
+        torch.testing.assert_close(linear(x.mT, for_any_batch(weight), bias, activation), expected, rtol=0, atol=1e-4)
+    assert_same_value_and_gradients(linear(x.mT, for_any_batch(weight), bias, activation), expected, [weight])
+
+
+@pytest.mark.parametrize("rows", [0, 1, 8, 13])
+@pytest.mark.parametrize("outputs", [16, 32, 80])
+@pytest.mark.parametrize("biased", [False, True])
+def test_the_dense_kernel_equals_torch_at_every_edge_of_a_tile(rows, outputs, biased):
+    x, weight, bias = torch.randn(rows, 21), torch.randn(outputs, 21), torch.randn(outputs) if biased else None
+    x[3:4, 5] = torch.nan
+    expected = functional.linear(x, weight, bias)
+    for rectified in (False, True):
+        found = dense(x, for_any_batch(weight), bias, rectified)
+        torch.testing.assert_close(found, expected.relu() if rectified else expected, equal_nan=True)
 
 
 def test_edge_convolution_equals_its_definition():
