@@ -24,6 +24,7 @@ from pcc_ros.shapers import shaper_for
 from pcc_ros.squaring import squared_boxes
 
 _BATCH, _GRAPH_BATCH = 32, 128  # objects at a time, which bounds the memory
+_LARGE_NETWORK_BATCH = 8  # on a CPU more are no quicker, and oneDNN keeps 30 MB of code for each size
 _MOST_THREADS = 4  # beyond this, threads only queue for the interpreter
 _FIRST_CAPACITY = 1 << 16  # cropped points; a GPU needs the number in advance
 _COLUMNS = len(Outcome._fields) - 2  # all but the first and the last
@@ -75,6 +76,8 @@ class Pipeline:
             # that are left without any help with the searches.
             threads = min(torch.get_num_threads(), _MOST_THREADS)
             shares = max(1, min(threads, len(table) // self.shaper.smallest_share))
+        elif self.device.type == "cpu":
+            size = _LARGE_NETWORK_BATCH
         batches = table.tensor_split(shares * math.ceil(len(table) / (shares * size)))
         done: dict[int, list[Tensor]] = {}
 
