@@ -12,6 +12,7 @@ from torch import Tensor
 from pcc_ros import models, ops
 from pcc_ros.bench.inputs import partial_cars
 from pcc_ros.bench.timing import AUTHORS_COST, Options, Row, fastest_ms, stand_in_ms
+from pcc_ros.models.products import has_bf16
 
 BATCH = 8
 _TARGETS = {("AnchorFormer", "fp32"): "1.4x", ("AnchorFormer", "bf16"): "3.5x", ("GRNet", "bf16"): "2x"}
@@ -37,6 +38,8 @@ def network_rows(options: Options) -> Iterator[Row]:
     for name, cost in AUTHORS_COST.items():
         networks = published(name, clouds.device)
         expected = networks["fp32"](clouds[:1]).dense
+        if not has_bf16(clouds.device):
+            del networks["bf16"]
         for precision, network in networks.items():
             with torch.inference_mode():
                 (ours,) = fastest_ms(options.seconds, partial(network, clouds))

@@ -34,6 +34,13 @@ _ONEDNN_TYPES = (
 )
 
 
+def has_bf16(device: torch.device) -> bool:
+    """Where bf16 is only emulated, it is many times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def suits_onednn(x: Tensor) -> bool:
     return _HAS_ONEDNN and x.is_cpu and x.dtype in _ONEDNN_TYPES and not torch.is_autocast_enabled("cpu")
 

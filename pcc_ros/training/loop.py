@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from pcc_ros.errors import InputError
 from pcc_ros.models.checkpoints import read
+from pcc_ros.models.products import has_bf16
 from pcc_ros.training.batches import Track, quietly, training_batches, validation_batches
 from pcc_ros.training.optimisers import Optimisers
 from pcc_ros.training.processes import Processes, batch_norms
@@ -34,8 +35,8 @@ class Trainer:
         self.task, self.recipe, self.processes = task, recipe, processes
         self.steps_per_epoch = len(task.training) // recipe.batch_size
         self.folder = RunFolder(folder, recipe)
-        has_bf16 = processes.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        self.bf16 = recipe.precision == "bf16" or (recipe.precision == "auto" and has_bf16)
+        wants_bf16 = recipe.precision == "bf16" or (recipe.precision == "auto" and processes.device.type == "cuda")
+        self.bf16 = wants_bf16 and has_bf16(processes.device)
 
         torch.manual_seed(recipe.seed)
         self.model = task.build_model().to(processes.device)

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from pcc_ros.training.muon import Muon
 from pcc_ros.training.recipe import Optimiser
 
 
@@ -26,9 +27,7 @@ class Optimisers:
         ]
         if hidden:
             self.parts.append(
-                torch.optim.Muon(
-                    hidden, settings.muon_learning_rate, settings.muon_weight_decay, settings.muon_momentum
-                )
+                Muon(hidden, settings.muon_learning_rate, settings.muon_weight_decay, settings.muon_momentum)
             )
 
     def step(self, rate_share: float) -> bool:

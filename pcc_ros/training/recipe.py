@@ -78,7 +78,7 @@ class Recipe:
     schedule: Schedule = Schedule()
     seed: int = 0
     start_from: str = ""  # a model whose weights replace the random ones
-    precision: str = "auto"  # "fp32", "bf16", or "auto": bf16 on a GPU that has it
+    precision: str = "auto"  # "fp32", "bf16" where the hardware has it, or "auto": that on a GPU alone
     freeze_batch_norm: bool = False
     workers: int = 0  # processes that prepare batches, for each training process
     save_half: bool = False  # store the models as float16

@@ -81,13 +81,26 @@ def test_the_best_epoch_is_kept_with_its_card_and_logged(tmp_path):
         def validate(self, model, batch):
             return {"score": torch.tensor(next(self.scores))}
 
-    history = trainer(tmp_path, WorseAtTheEnd(), precision="bf16", save_half=True).run()
+    history = trainer(tmp_path, WorseAtTheEnd(), save_half=True).run()
     assert best_epoch(history)["epoch"] == 2
     card = load(tmp_path / "best.safetensors").card
     assert (card.notes["epoch"], card.labels, card.bank_name) == ("2", ("egg",), "eggs")
     assert load(tmp_path / "last.safetensors").card.notes["epoch"] == "3"
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("validation/score")
     assert [(event.step, event.value) for event in events] == [(1, 3), (2, 1), (3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("precision", "hardware", "used"), [("bf16", True, True), ("bf16", False, False), ("auto", True, False)]
+)
+def test_a_cpu_trains_in_bf16_only_if_asked_and_able(tmp_path, monkeypatch, precision, hardware, used):
+    class Watched(ToyTask):
+        def objective(self, model, batch):
+            assert torch.is_autocast_enabled("cpu") == (used and model.training)
+            return super().objective(model, batch)
+
+    monkeypatch.setattr("pcc_ros.training.loop.has_bf16", lambda device: hardware)
+    assert len(trainer(tmp_path, Watched(), epochs=1, precision=precision).run()) == 1
 
 
 def test_a_run_starts_from_another_and_never_overwrites_it(tmp_path):
