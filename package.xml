@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>pcc_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Shape completion for the objects in LiDAR and depth-camera scans</description>
   <maintainer email="maintainers@pcc-ros.example">pcc_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

@@ -6,6 +6,7 @@
     precision: fp32
     threads: 0
     mmd_bank: ""
+    exact_boxes: false
     min_points: 5
     min_confidence: 0.1
     meshes: false

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 __path__ = extend_path(__path__, __name__)
 # On a robot the cores are shared. Threads that spin while they wait for a busy core make a frame several times slower.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Completer", "Completion", "Status"]
 
 if TYPE_CHECKING:

@@ -74,20 +74,24 @@ class Completer:
                 indices = list(kinds)
                 for row, outcome in pipeline.run(cloud, parsed[indices], list(kinds.values()), sensor, segmented):
                     index = indices[row]
-                    readings[index].append(self._judge(outcome, pipeline, cloud, given[index], names[index]))
+                    readings[index].append(self._judge(outcome, pipeline, cloud, given[index], names[index], segmented))
         objects = [chain(*readings)] if segmented else readings
         return [max(ways, key=lambda way: way.confidence) for ways in objects]
 
-    def _judge(self, outcome: Outcome, pipeline: Pipeline, cloud: Floats, box: Floats, label: str) -> Completion:
+    def _judge(
+        self, outcome: Outcome, pipeline: Pipeline, cloud: Floats, box: Floats, label: str, segmented: bool
+    ) -> Completion:
         if len(outcome.rows) < self.settings.min_points:
             return _declined(Status.TOO_FEW_POINTS, cloud, box, label, outcome.rows)
         confidence = float(outcome.confidence) if np.isfinite(outcome.fd + outcome.confidence) else 0.0
         if confidence < self.settings.min_confidence or confidence == 0:
             return _declined(Status.LOW_CONFIDENCE, cloud, box, label, outcome.rows, confidence)
-        refined = Boxes(outcome.centre[None], outcome.size[None], outcome.rotation[None]).to_array(len(box))[0]
+        precision = np.result_type(box, cloud)
+        if segmented or not self.settings.exact_boxes:
+            box = Boxes(outcome.centre[None], outcome.size[None], outcome.rotation[None]).to_array(len(box))[0]
         return Completion(
             Status.OK,
-            refined.astype(np.result_type(box, cloud)),
+            box.astype(precision),
             label,
             points=outcome.points,
             normals=outcome.normals,

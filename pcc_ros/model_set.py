@@ -30,7 +30,7 @@ class ModelSet:
                 raise InputError(f"{name} does not say which labels it serves; name them in model_labels")
             # The authors' files hold no bank, and were trained on cars.
             card = model.card if users_bank or model.card.bank is not None else load("vehicle").card
-            pipeline = Pipeline(model, users_bank or Bank(card.bank_name, card.bank), device)
+            pipeline = Pipeline(model, users_bank or Bank(card.bank_name, card.bank), device, settings.exact_boxes)
             for kind in map(kind_of, model.card.labels):
                 self.routes[kind] = pipeline, known.index(kind) if kind in known else 0
 

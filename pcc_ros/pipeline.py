@@ -32,8 +32,8 @@ _QUARTER_TURN = yaw_rotations(-np.pi / 2)
 
 
 class Pipeline:
-    def __init__(self, model: Any, bank: Bank, device: torch.device) -> None:
-        self.shaper, self.bank, self.device = shaper_for(model), bank.to(device), device
+    def __init__(self, model: Any, bank: Bank, device: torch.device, exact_boxes: bool) -> None:
+        self.shaper, self.bank, self.device = shaper_for(model, exact_boxes), bank.to(device), device
         self._replay = Replay(self.frame, device) if self.shaper.replayable else None
         self._capacity = _FIRST_CAPACITY if device.type == "cuda" else None
 

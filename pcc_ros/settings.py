@@ -21,6 +21,7 @@ class Settings:
     precision: str = setting("fp32", "'fp32', or 'bf16' for the network's matrix products")
     threads: int = setting(0, "CPU threads of torch and numba together; 0 keeps torch's own number")
     mmd_bank: str = setting("", "A folder of reference clouds for MMD, in place of the model's own bank")
+    exact_boxes: bool = setting(False, "The boxes are labels, not detections: keep them, and fit vehicles to them")
     min_points: int = setting(5, "An object with fewer measured points is not completed")
     min_confidence: float = setting(0.1, "An object with a lower confidence is not completed")
 

@@ -10,7 +10,7 @@ from pcc_ros.shapers.published import PublishedShaper
 from pcc_ros.shapers.shaper import Shaper
 
 
-def shaper_for(model: Any) -> Shaper:
+def shaper_for(model: Any, exact_boxes: bool) -> Shaper:
     if isinstance(model, CompactAnchorFormer):
-        return CompactShaper(model)
+        return CompactShaper(model, exact_boxes)
     return FieldShaper(model) if isinstance(model, FieldNet) else PublishedShaper(model)

@@ -12,19 +12,21 @@ from pcc_ros.self_check import check_against_cpu
 from pcc_ros.settings import Settings
 
 
-def test_the_frame_can_be_recorded_as_a_graph_and_outgrows_its_capacity():
+@pytest.mark.parametrize("exact_boxes", [False, True])
+def test_the_frame_can_be_recorded_as_a_graph_and_outgrows_its_capacity(exact_boxes):
     points, boxes, _ = street()
     nearby = points[np.linalg.norm(points[:, :2] - boxes[0, :2], axis=1) < 6]
-    on_emulator = Completer("vehicle", device="cpu")
+    on_emulator = Completer("vehicle", device="cpu", exact_boxes=exact_boxes)
+    expected = on_emulator.complete(points, boxes[:1], "car")
     pipeline, _ = on_emulator._models.route("car")
     pipeline._replay, pipeline._capacity = emulated_replay(pipeline.frame), 256
     with emulated():
         results = on_emulator.complete(nearby, boxes[:1], "car")
     assert pipeline._capacity > 256
-    assert_alike(results, street_results()[:1])
-    np.testing.assert_array_equal(results[0].observed, street_results()[0].observed)
-    assert results[0].fd == pytest.approx(street_results()[0].fd, rel=1e-3)
-    assert results[0].mmd == pytest.approx(street_results()[0].mmd, rel=1e-2)
+    assert_alike(results, expected)
+    np.testing.assert_array_equal(results[0].observed, expected[0].observed)
+    assert results[0].fd == pytest.approx(expected[0].fd, rel=1e-3)
+    assert results[0].mmd == pytest.approx(expected[0].mmd, rel=1e-2)
 
 
 def test_the_self_check_notices_a_device_that_computes_something_else():
