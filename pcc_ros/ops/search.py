@@ -6,6 +6,7 @@ from pcc_ros.ops.jit import Array, inline, kernel
 from pcc_ros.ops.simd import (
     LANES,
     Lanes,
+    as_doubles,
     bits,
     distances_of,
     first_lane,
@@ -24,6 +25,7 @@ from pcc_ros.ops.tree import INFINITY, Tree, build_tree, load_points, squared_di
 _FEW_QUERIES = 128  # sorting the points costs as much as comparing them all with this many queries
 _FARTHEST = np.finfo(np.float32).max
 _NOTHING = np.uint64(0x7F800000 << 32)  # the key of an infinite distance and index 0
+_BIAS = np.uint64(1 << 52)  # added to the best keys, so that as doubles none is subnormal, which a CPU may read as 0
 _LANE_NUMBERS = np.arange(LANES, dtype=np.uint32)[None]
 _ALL = np.empty(0, np.bool_)
 
@@ -34,13 +36,24 @@ def _corner(boxes: Array, node: int, first: int, lane: int) -> tuple[float, floa
 
 
 @inline
+def _insert(best: Array, distance: Lanes, index: Lanes) -> None:
+    """Merge a point into each lane's sorted keys, (k, 16) doubles, and drop the last."""
+    key, before = as_doubles(pack(distance, index) + _BIAS), splat(0.0)
+    for rank in range(len(best)):
+        held = load(best, rank)
+        # With the minimum outermost, this would compile to a masked store, which is slow on AMD's AVX2.
+        store(best, rank, maximum(before, minimum(key, held)))
+        before = held
+
+
+@inline
 def _keep_nearest(packet: Lanes, points: Array, indices: Array, leaf: int, best: Array) -> None:
     nearest, index = splat(INFINITY), splat(np.uint32(0))
     for lane in range(LANES):
         distance = squared_distance(packet, _corner(points, leaf, 0, lane))
         index = where(distance < nearest, indices[leaf, lane], index)
         nearest = minimum(distance, nearest)
-    store(best, 0, minimum(pack(nearest, index), load(best, 0)))
+    _insert(best, nearest, index)
 
 
 @inline
@@ -48,11 +61,7 @@ def _keep_several(packet: Lanes, points: Array, indices: Array, leaf: int, best:
     for lane in range(LANES):
         distance = squared_distance(packet, _corner(points, leaf, 0, lane))
         if bits(distance <= reach):
-            key = pack(distance, indices[leaf, lane])
-            for rank in range(len(best)):
-                held = load(best, rank)
-                store(best, rank, minimum(key, held))
-                key = maximum(key, held)
+            _insert(best, minimum(distance, INFINITY), indices[leaf, lane])
 
 
 @kernel
@@ -64,16 +73,16 @@ def _search_tree(queries: Tree, tree: Tree, distances: Array, indices: Array) ->
     points, point_indices, boxes, firsts, levels, _ = tree
     k, top = distances.shape[1], len(levels) - 1
     best = np.empty((k, LANES), np.uint64)
-    best_distances = best.view(np.float32)
+    best_distances, best_doubles = best.view(np.float32), best.view(np.float64)
     gaps = np.empty((len(levels), LANES), np.float32)  # to the children that are still to be visited, on each level
     path = np.zeros(len(levels), np.int64)
     for group in range(len(queries.points)):
         packet = load_points(queries.points, group, 0)
         low, high = _corner(queries.boxes, group >> 4, 0, group & 15), _corner(queries.boxes, group >> 4, 3, group & 15)
         for rank in range(k):
-            store(best, rank, _NOTHING)
+            store(best, rank, _NOTHING + _BIAS)
         limit = where(packet[0] == packet[0], splat(_FARTHEST), -1)  # padding reaches nothing
-        reach, radius, level = limit, _FARTHEST, top
+        worst, reach, radius, level = splat(_NOTHING), limit, _FARTHEST, top
         store(gaps, top, squared_gap(load_points(boxes, levels[top], 0), load_points(boxes, levels[top], 3), low, high))
         while level <= top:
             waiting = load(gaps, level)
@@ -87,7 +96,7 @@ def _search_tree(queries: Tree, tree: Tree, distances: Array, indices: Array) ->
             away = squared_gap(packet, packet, _corner(boxes, node, 0, lane), _corner(boxes, node, 3, lane))
             # A tie is worth a look only for a lower index. Else each of many duplicates would visit all the others.
             if not bits(away < reach) and not (
-                bits(away == reach) and bits((away == reach) & (pack(away, firsts[node, lane]) < load(best, k - 1)))
+                bits(away == reach) and bits((away == reach) & (pack(away, firsts[node, lane]) < worst))
             ):
                 continue
             if level:
@@ -96,11 +105,14 @@ def _search_tree(queries: Tree, tree: Tree, distances: Array, indices: Array) ->
                 store(gaps, level, squared_gap(load_points(boxes, node, 0), load_points(boxes, node, 3), low, high))
                 continue
             if k == 1:
-                _keep_nearest(packet, points, point_indices, child, best)
+                _keep_nearest(packet, points, point_indices, child, best_doubles)
             else:
-                _keep_several(packet, points, point_indices, child, best, reach)
-            reach = minimum(distances_of(load(best, k - 1)), limit)
+                _keep_several(packet, points, point_indices, child, best_doubles, reach)
+            worst = load(best, k - 1) - _BIAS
+            reach = minimum(distances_of(worst), limit)
             radius = largest(reach)
+        for rank in range(k):
+            store(best, rank, load(best, rank) - _BIAS)
         for lane in range(min(LANES, queries.size - group * LANES)):
             row = queries.indices[group, lane]
             for rank in range(k):

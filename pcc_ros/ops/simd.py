@@ -175,6 +175,12 @@ def distances_of(_: Any, keys: Any) -> Any:
     return _Vector(types.float32)(keys), lower
 
 
+@intrinsic
+def as_doubles(_: Any, keys: Any) -> Any:
+    """Return the same bits as float64. If no distance is negative or NaN, they sort alike, and on AVX2 much faster."""
+    return _Vector(types.float64)(keys), lambda c, b, s, v: b.bitcast(v[0], c.get_value_type(s.return_type))
+
+
 def _extremes(comparison: str) -> tuple[Any, Any]:
     def pick(builder: Any, vector: _Vector, left: Any, right: Any) -> Any:
         compare = builder.fcmp_ordered if vector.is_float else builder.icmp_unsigned

@@ -20,6 +20,17 @@ def test_knn_equals_exhaustive_search(device, kind, count, size, k):
         assert_same(found.indices[item], indices)
 
 
+def test_coinciding_points_keep_their_order_where_subnormal_numbers_count_as_zero():
+    points = torch.ones(1, 40, 3)
+    torch.set_flush_denormal(True)
+    try:
+        found = ops.knn(points, points, 5)
+    finally:
+        torch.set_flush_denormal(False)
+    assert found.indices.tolist() == [[[0, 1, 2, 3, 4]] * 40]
+    assert not found.distances.any()
+
+
 @on_each_backend
 @pytest.mark.parametrize("kind", naive.KINDS)
 def test_chamfer_of_clouds_with_a_deep_tree(device, kind):
