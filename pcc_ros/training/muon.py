@@ -24,8 +24,10 @@ class Muon(torch.optim.Optimizer):
         for weight in group["params"]:
             if weight.grad is None:
                 continue
-            average = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
-            average.lerp_(weight.grad, 1 - group["momentum"])
+            state = self.state[weight]
+            if not state:
+                state["momentum_buffer"] = torch.zeros_like(weight)
+            average = state["momentum_buffer"].lerp_(weight.grad, 1 - group["momentum"])
             direction = _orthogonalised(weight.grad.lerp(average, group["momentum"]))
             rate = group["lr"] * max(1, len(weight) / weight.shape[1]) ** 0.5
             weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction, alpha=rate)

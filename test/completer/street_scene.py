@@ -14,8 +14,8 @@ from pcc_ros.training.simulation.vehicles import vehicle
 
 
 @cache
-def completer():
-    return Completer(device="cpu")
+def completer(**settings):
+    return Completer(device="cpu", **settings)
 
 
 @cache

@@ -17,7 +17,7 @@ def test_the_frame_can_be_recorded_as_a_graph_and_outgrows_its_capacity(exact_bo
     points, boxes, _ = street()
     nearby = points[np.linalg.norm(points[:, :2] - boxes[0, :2], axis=1) < 6]
     on_emulator = Completer("vehicle", device="cpu", exact_boxes=exact_boxes)
-    expected = on_emulator.complete(points, boxes[:1], "car")
+    expected = on_emulator.complete(*street())[:1]
     pipeline, _ = on_emulator._models.route("car")
     pipeline._replay, pipeline._capacity = emulated_replay(pipeline.frame), 256
     with emulated():

@@ -1,19 +1,16 @@
 """With `exact_boxes`, the boxes are a data set's labels."""
 
-from functools import cache
+from functools import partial
 
 import numpy as np
 import pytest
 from completer.street_scene import assert_alike, chamfer, completer, scan_of, sighting, street
 
-from pcc_ros import Completer, Status
+from pcc_ros import Status
 from pcc_ros.boxes import Boxes
 from pcc_ros.training.simulation import scenery
 
-
-@cache
-def trusting(**settings):
-    return Completer("vehicle", device="cpu", exact_boxes=True, **settings)
+trusting = partial(completer, exact_boxes=True)
 
 
 @pytest.mark.parametrize("columns", [7, 10])

@@ -81,7 +81,7 @@ def test_the_best_epoch_is_kept_with_its_card_and_logged(tmp_path):
         def validate(self, model, batch):
             return {"score": torch.tensor(next(self.scores))}
 
-    history = trainer(tmp_path, WorseAtTheEnd(), save_half=True).run()
+    history = trainer(tmp_path, WorseAtTheEnd(), precision="bf16", save_half=True).run()
     assert best_epoch(history)["epoch"] == 2
     card = load(tmp_path / "best.safetensors").card
     assert (card.notes["epoch"], card.labels, card.bank_name) == ("2", ("egg",), "eggs")
